@@ -1,0 +1,6 @@
+"""Proofs about predictions: `certify`, its result, and what is built on them."""
+
+from unswayed.certificates.certify import certify, proven_accuracy_scorer
+from unswayed.certificates.results import Certificates
+
+__all__ = ["Certificates", "certify", "proven_accuracy_scorer"]

@@ -1,0 +1,39 @@
+"""From gaps and a step to a poison radius."""
+
+import numpy as np
+
+from unswayed.columns import Table
+from unswayed.runtime.arrays import Floats, Ints
+from unswayed.votes.subject import Subject
+
+
+def poison_radius(gaps: Floats, labels: Ints, step: float | Floats) -> Floats:
+    """The insertions plus deletions that each winning row survives.
+
+    Proof. One edit lowers the label's lead over a rival by at most the step s, at every point,
+    so after k edits a gap g is at least g - k s. The label beats a higher class while that is
+    at least 0, and a lower class while it is above 0. `divmod` is exact on floats.
+    """
+    n_classes = gaps.shape[1]
+    steps = np.broadcast_to(step, (n_classes, n_classes))[labels]
+    rivals = np.arange(n_classes) - labels[:, None]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        edits, remainder = np.divmod(np.maximum(gaps, 0), steps)
+    edits -= (remainder == 0) & (rivals < 0)
+    edits[gaps == np.inf] = np.inf
+    edits[np.isnan(edits) | (steps == np.inf)] = 0
+    edits[rivals == 0] = np.inf
+    return np.maximum(edits.min(axis=1), 0)
+
+
+def has_step(subject: Subject) -> bool:
+    return bool(np.isfinite(subject.step).any())
+
+
+def radius_at_rest(subject: Subject, table: Table, labels: Ints) -> Floats:
+    """Poison radii of correctly labelled rows that do not move."""
+    if not has_step(subject) or not len(table):
+        return np.zeros(len(table))
+    if subject.radius_at is not None:
+        return subject.radius_at(table, labels)
+    return poison_radius(subject.vote.leads(table, labels), labels, subject.step)

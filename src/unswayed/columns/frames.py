@@ -1,0 +1,199 @@
+"""One view of what users pass as X: an array, a pandas frame, or a frame narwhals knows."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from functools import cached_property
+from typing import Any, Literal
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+from unswayed.runtime.arrays import Array, Floats, Ints
+from unswayed.runtime.limits import MAX_COLUMNS, refuse_above
+
+# A flag is a number that can only be 0 or 1. Cells of an "object" column decide its kind.
+Kind = Literal["number", "flag", "category", "object", "other"]
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys("fiu", "number"),
+    **dict.fromkeys("UT", "category"),
+    "b": "flag",
+    "O": "object",
+}
+
+
+class Frame(ABC):
+    """Rows and columns in the user's own container."""
+
+    native: Any
+    names: tuple[str, ...] | None
+    kinds: list[Kind]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.native.shape
+
+    @abstractmethod
+    def cells(self, position: int) -> Any:
+        """One column, as something `pandas.factorize` and `numpy.asarray` accept."""
+
+    @abstractmethod
+    def numbers(self) -> Floats:
+        """All the cells at once, when every column holds numbers or flags."""
+
+    @abstractmethod
+    def replace(self, columns: dict[int, Array]) -> Any:
+        """A copy in the user's container, with these columns' cells replaced."""
+
+
+class _ArrayFrame(Frame):
+    def __init__(self, X: Any) -> None:
+        array = np.asarray(X)
+        if array.dtype.kind == "U" and not isinstance(X, np.ndarray):
+            array = np.asarray(X, dtype=object)  # a list that mixes text and numbers
+        if array.dtype.kind == "c":
+            raise ValueError("Complex data not supported")
+        if array.ndim != 2:
+            raise ValueError(
+                f"X must have rows and columns, but its shape is {array.shape}. Reshape your data "
+                "with X.reshape(1, -1) for one row, or X.reshape(-1, 1) for one column."
+            )
+        self.native, self.names = array, None
+        self.kinds = [_KINDS.get(array.dtype.kind, "other")] * array.shape[1]
+
+    def cells(self, position: int) -> Any:
+        return self.native[:, position]
+
+    def numbers(self) -> Floats:
+        return self.native
+
+    def replace(self, columns: dict[int, Array]) -> Any:
+        types = {self.native.dtype, *(cells.dtype for cells in columns.values())}
+        copy = self.native.astype(np.result_type(*types))
+        for position, cells in columns.items():
+            copy[:, position] = cells
+        return copy
+
+
+class _PandasFrame(Frame):
+    def __init__(self, X: pd.DataFrame) -> None:
+        self.native = X
+        names = X.columns.tolist()
+        self.names = tuple(names) if all(isinstance(name, str) for name in names) else None
+        self.kinds = [
+            "category"
+            if isinstance(dtype, pd.CategoricalDtype | pd.StringDtype)
+            else _KINDS.get(dtype.kind, "other")
+            for dtype in X.dtypes.tolist()
+        ]
+
+    def cells(self, position: int) -> Any:
+        column = self.native.iloc[:, position]
+        if self.kinds[position] in ("number", "flag") and not isinstance(column.dtype, np.dtype):
+            return column.to_numpy(np.float64, na_value=np.nan)
+        return column
+
+    def numbers(self) -> Floats:
+        return self.native.to_numpy(np.float64, na_value=np.nan)
+
+    def replace(self, columns: dict[int, Array]) -> Any:
+        copy = self.native.copy()
+        types = copy.dtypes.tolist()
+        for position, cells in columns.items():
+            dtype, column = types[position], cells
+            if isinstance(dtype, pd.CategoricalDtype):
+                new = pd.Index(pd.unique(cells)).dropna().difference(dtype.categories, sort=False)
+                known = dtype.categories.append(new) if len(new) else dtype.categories
+                column = pd.Categorical(cells, known, dtype.ordered)
+            elif isinstance(dtype, pd.StringDtype):
+                column = pd.array(cells, dtype=dtype)
+            elif self.kinds[position] == "object":
+                column = pd.Series(cells, copy.index, object)
+            copy.isetitem(position, column)
+        return copy
+
+
+class _NarwhalsFrame(Frame):
+    def __init__(self, X: Any) -> None:
+        self.native, self._frame = X, nw.from_native(X, eager_only=True)
+        schema = self._frame.schema
+        self.names = tuple(schema)
+        self.kinds = [self._kind(dtype) for dtype in schema.values()]
+
+    @staticmethod
+    def _kind(dtype: Any) -> Kind:
+        if dtype.is_numeric():
+            return "number"
+        if dtype == nw.Boolean:
+            return "flag"
+        if dtype in (nw.String, nw.Categorical, nw.Enum):
+            return "category"
+        return "object" if dtype in (nw.Object, nw.Unknown) else "other"
+
+    @cached_property
+    def _columns(self) -> list[Any]:
+        return list(self._frame.iter_columns())
+
+    def cells(self, position: int) -> Any:
+        return self._columns[position].to_numpy()
+
+    def numbers(self) -> Floats:
+        return self._frame.select(nw.all().cast(nw.Float64)).to_numpy()
+
+    def replace(self, columns: dict[int, Array]) -> Any:
+        backend = self._frame.implementation
+        changed = []
+        for position, cells in columns.items():
+            old = self._columns[position]
+            if cells.dtype != object:
+                changed.append(nw.new_series(old.name, cells, backend=backend))
+                continue
+            values = [None if pd.isna(cell) else cell for cell in cells]
+            text = nw.String() if self.kinds[position] == "category" else None
+            new = nw.new_series(old.name, values, text, backend=backend)
+            changed.append(new.cast(nw.Categorical) if old.dtype == nw.Categorical else new)
+        return self._frame.with_columns(*changed).to_native()
+
+
+def open_frame(X: Any) -> Frame:
+    """Wrap X, refusing what is not a table with at least one row and one column."""
+    if issparse(X):
+        raise TypeError("X is sparse, but dense data is required: pass X.toarray().")
+    frame: Frame
+    if isinstance(X, pd.DataFrame):
+        frame = _PandasFrame(X)
+    elif nw.dependencies.is_into_dataframe(X):
+        frame = _NarwhalsFrame(X)
+    else:
+        frame = _ArrayFrame(X)
+    for size, unit in zip(frame.shape, ("sample", "feature"), strict=True):
+        if size == 0:
+            raise ValueError(
+                f"X is empty: 0 {unit}(s) (shape={frame.shape}) while a minimum of 1 is required."
+            )
+    refuse_above(MAX_COLUMNS, frame.shape[1], "columns")
+    if frame.names and len(set(frame.names)) < len(frame.names):
+        name = Counter(frame.names).most_common(1)[0][0]
+        raise ValueError(f"More than one column is named {name!r}: rename or drop the duplicate.")
+    return frame
+
+
+def count_rows(X: Any) -> int:
+    """The number of rows of any container, sparse matrices and lists of text included."""
+    if hasattr(X, "shape"):
+        return X.shape[0]
+    return len(X) if hasattr(X, "__len__") else len(np.asarray(X))
+
+
+def take_rows(X: Any, rows: Ints) -> Any:
+    """These rows of any container, by position, in the same kind of container."""
+    if isinstance(X, pd.DataFrame | pd.Series):
+        return X.iloc[rows]
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    if issparse(X):
+        return X.tocsr()[rows]
+    if nw.dependencies.is_into_dataframe(X) or nw.dependencies.is_into_series(X):
+        return nw.from_native(X, eager_only=True, allow_series=True)[rows].to_native()
+    return np.asarray(X)[rows]

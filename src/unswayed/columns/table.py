@@ -1,0 +1,86 @@
+"""Rows in numeric form, with the way back to the user's own container."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from unswayed.columns.frames import count_rows, open_frame, take_rows
+from unswayed.columns.schema import Schema
+from unswayed.columns.values import Category
+from unswayed.runtime.arrays import Array, Bools, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows as `points`, one column for each of the schema's. Never write to `points`."""
+
+    schema: Schema
+    points: Floats
+    flags: Bools  # numeric columns that came as Booleans, and so hold only 0 and 1
+    _origin: Any
+    _rows: Ints | None = None
+
+    @classmethod
+    def read(cls, X: Any, schema: Schema, owner: str = "the model") -> "Table":
+        """Encode X. Errors call whoever expects these columns `owner`."""
+        if not schema.columns:
+            return cls(schema, np.empty((count_rows(X), 0)), np.empty(0, bool), X)
+        frame = open_frame(X)
+        places = schema.locate(frame, owner)
+        flags = np.array([frame.kinds[place] == "flag" for place in places]) & ~schema.categorical
+        return cls(schema, schema.encode(frame, places), flags, frame.native)
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @cached_property
+    def source(self) -> Any:
+        """The rows as the user gave them."""
+        return self._origin if self._rows is None else take_rows(self._origin, self._rows)
+
+    def take(self, rows: Ints) -> "Table":
+        """These rows, by position; repeats are allowed."""
+        original = rows if self._rows is None else self._rows[rows]
+        return replace(self, points=self.points[rows], _rows=original)
+
+    def cells(self, column: int) -> Array:
+        """One column's raw values, as objects."""
+        frame = open_frame(self.source)
+        return np.array(frame.cells(self.schema.locate(frame)[column]), object)
+
+    def decode(
+        self, points: Floats, name: Callable[[int, int, float], Category | None] | None = None
+    ) -> Any:
+        """A copy of `source` moved to `points`. Cells that did not move stay as they were.
+
+        `name(row, column, code)` chooses among the categories that share a code.
+        """
+        frame = open_frame(self.source)
+        plain = not self.schema.categorical.any() and set(frame.kinds) == {"number"}
+        if plain and isinstance(frame.native, np.ndarray):
+            return points.copy()
+        places = self.schema.locate(frame)
+        moved = differing(points, self.points)
+        columns: dict[int, Array] = {}
+        for position in np.flatnonzero(moved.any(axis=0)).tolist():
+            column, cells = self.schema.columns[position], points[:, position]
+            if column.categories is not None:
+                cells = np.array(frame.cells(places[position]), object)
+                for row in np.flatnonzero(moved[:, position]).tolist():
+                    code = points[row, position]
+                    value = name(row, position, code) if name else column.value(code)
+                    cells[row] = np.nan if value is None else value
+                if frame.kinds[places[position]] == "number":
+                    cells = np.array(cells.tolist())
+            elif self.flags[position] and not np.isnan(cells).any():
+                cells = cells.astype(bool)
+            columns[places[position]] = cells
+        return frame.replace(columns)
+
+
+def differing(points: Floats, others: Floats) -> Bools:
+    """The cells that differ; missing equals missing."""
+    return (points != others) & ~(np.isnan(points) & np.isnan(others))

@@ -1,0 +1,1 @@
+"""What is done with an oracle or a class of hypotheses."""

@@ -1,0 +1,1 @@
+"""Robust ERM oracles, each an estimator in its own right."""

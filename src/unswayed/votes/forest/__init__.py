@@ -1,0 +1,5 @@
+"""Sums of decision trees, and their exact verification."""
+
+from unswayed.votes.forest.forest import Forest, pack_categories
+
+__all__ = ["Forest", "pack_categories"]
