@@ -1,6 +1,7 @@
 """What every fitted model is to the verifier."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,6 +67,11 @@ class Vote(ABC):
         A proof may stop once the gaps are known to win. With `minimise` it goes on until the
         smallest gap is exact, which poison radii need.
         """
+
+    @classmethod
+    def majority_of(cls, members: Sequence["Vote"]) -> "Vote | None":
+        """The members' majority in a form that is verified as a whole, if this kind has one."""
+        return None
 
     @abstractmethod
     def check(self, schema: Schema, n_classes: int) -> None:

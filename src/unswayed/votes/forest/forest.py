@@ -64,6 +64,27 @@ class Forest(Vote):
     ties_to_higher: bool = False
 
     @classmethod
+    def constant(cls, scores: Floats) -> "Forest":
+        """One leaf that gives every row these scores."""
+        nodes = {name: np.zeros(1, dtype) for name, dtype in _NODE_TYPES.items()}
+        nodes["feature"][0] = nodes["category_set"][0] = -1
+        values = np.array([scores], np.float64)
+        return cls(np.zeros(1, np.int32), values=values, base=np.zeros(len(scores)), **nodes)
+
+    @property
+    def is_ballot(self) -> bool:
+        """Whether the scores are already one vote for the predicted class."""
+        one_hot = np.array_equal(self.values, np.eye(len(self.base))[self.values.argmax(axis=1)])
+        return len(self.roots) == 1 and one_hot and not self.base.any()
+
+    @classmethod
+    def majority_of(cls, members: Sequence[Vote]) -> Vote | None:
+        forests = [member for member in members if isinstance(member, Forest)]
+        if len(forests) == len(members) and all(forest.is_ballot for forest in forests):
+            return cls.join(forests)
+        return None
+
+    @classmethod
     def join(cls, forests: Sequence["Forest"]) -> "Forest":
         """The sum of forests that have no rounding and the usual tie rule."""
         shared = all(np.array_equal(forest.values, forests[0].values) for forest in forests)
