@@ -1,0 +1,1 @@
+"""Tables, threat files and model files."""
