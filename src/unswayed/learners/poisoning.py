@@ -1,0 +1,73 @@
+"""What every learner with a poisoning certificate shares."""
+
+from dataclasses import replace
+from numbers import Real
+from typing import Any, Self
+
+from unswayed.columns import Schema, Table, open_frame
+from unswayed.estimator import Sample, VoteClassifier, check_whole
+from unswayed.learners.public_randomness import draw_seed, is_random, public_weights
+from unswayed.runtime.arrays import Floats
+from unswayed.votes.subject import Subject
+
+CATEGORY_BUCKETS = 1024
+
+
+class PoisoningClassifier(VoteClassifier):
+    """A `VoteClassifier` that shares nothing learnt from the rows. `_learn` also sets `step_`.
+
+    Categories are hashed, so a new one renumbers no other.
+
+    Attributes
+    ----------
+    seed_
+        The seed that certificates are about: refit with `random_state=seed_`.
+    public_weights_
+        Each class's factor on its probability or vote count, from `threshold`.
+    step_
+        The most that one inserted or deleted row moves a lead.
+    """
+
+    budget: int
+    random_state: Any
+    step_: float | Floats
+
+    _buckets = CATEGORY_BUCKETS
+
+    def fit_sample(self, sample: Sample) -> Self:
+        """Fit on rows that are already checked and encoded, under the sample's threat."""
+        threshold = getattr(self, "threshold", 0.5)
+        self.seed_ = draw_seed(self.random_state, fresh=is_random(threshold))
+        self.public_weights_ = public_weights(threshold, len(sample.classes), self.seed_)
+        return super().fit_sample(sample)
+
+    def as_subject(self) -> Subject:
+        return replace(super().as_subject(), step=self.step_)
+
+    def _schema(self, X: Any) -> Schema:
+        return Schema.infer(X, self._buckets)
+
+    def _budget(self) -> int:
+        """The budget that defaults follow from; 0 is treated as 1."""
+        if isinstance(self.budget, Real) and 0 < self.budget < 1:
+            raise ValueError(
+                f"budget must be a whole number of rows, not the share {self.budget!r}: an "
+                "attacker can change the row count. Work out the number once and pass it."
+            )
+        return max(check_whole(self.budget, "budget", 0), 1)
+
+    def _reference(self, sample: Sample) -> Table | None:
+        """The user's trusted rows, if any, encoded as the sample is."""
+        reference = getattr(self, "reference", None)
+        if reference is None:
+            return None
+        try:
+            table = Table.read(open_frame(reference).native, sample.table.schema)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"In reference: {error}") from None
+        if reference is sample.table.source:
+            raise ValueError(
+                "reference is the training table, which an attacker can change: pass trusted "
+                "rows that are kept apart from it, or none."
+            )
+        return table
