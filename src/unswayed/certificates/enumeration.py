@@ -10,6 +10,7 @@ from unswayed.certificates.claims import Claims, class_indices
 from unswayed.certificates.radius import has_step, radius_at_rest
 from unswayed.certificates.results import Certificates, verdicts
 from unswayed.columns import Table
+from unswayed.runtime.arrays import Ints
 from unswayed.threats import Choices
 from unswayed.threats.choices import join_rows, split_rows
 from unswayed.votes.subject import Subject
@@ -21,8 +22,8 @@ def certify_choices(subject: Subject, X: Any, claims: Claims, threat: Choices) -
     """A row is robust if every variant gets its label, and survives what all variants survive."""
     witness = split_rows(X)
     broken, radius = ~claims.right, np.full(len(witness), np.inf)
-    for owners, variants in _batches(threat.variants(X, claims.moves & claims.right)):
-        rows, batch = np.array(owners), join_rows(variants, X)
+    for rows, variants in variant_batches(threat.variants(X, claims.moves & claims.right)):
+        batch = join_rows(variants, X)
         labels = claims.labels[rows]
         lost = class_indices(subject.predict(batch), subject.classes) != labels
         for index in np.flatnonzero(lost):
@@ -42,7 +43,7 @@ def certify_choices(subject: Subject, X: Any, claims: Claims, threat: Choices) -
     return Certificates(claims.prediction, verdicts(~broken, broken), moved, radius, changed, names)
 
 
-def _batches(variants: Iterator[list[Any]]) -> Iterator[tuple[list[int], list[Any]]]:
+def variant_batches(variants: Iterator[list[Any]]) -> Iterator[tuple[Ints, list[Any]]]:
     """Variants in batches of bounded size, each with the row it came from."""
     owners: list[int] = []
     batch: list[Any] = []
@@ -50,7 +51,7 @@ def _batches(variants: Iterator[list[Any]]) -> Iterator[tuple[list[int], list[An
         owners += [row] * len(listed)
         batch += listed
         while len(batch) >= _VARIANTS_PER_BATCH:
-            yield owners[:_VARIANTS_PER_BATCH], batch[:_VARIANTS_PER_BATCH]
+            yield np.array(owners[:_VARIANTS_PER_BATCH]), batch[:_VARIANTS_PER_BATCH]
             del owners[:_VARIANTS_PER_BATCH], batch[:_VARIANTS_PER_BATCH]
     if batch:
-        yield owners, batch
+        yield np.array(owners), batch

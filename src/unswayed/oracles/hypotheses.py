@@ -1,0 +1,98 @@
+"""A user's finite list of hypotheses: their predictions and their robust mistakes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from unswayed.certificates.claims import class_indices
+from unswayed.certificates.enumeration import variant_batches
+from unswayed.certificates.subjects import require_faithful, subject_of
+from unswayed.columns import Table, count_rows
+from unswayed.estimator import Sample
+from unswayed.runtime.arrays import Array, Bools, Ints
+from unswayed.threats import Box, Choices, NumericThreat
+from unswayed.threats.choices import join_rows
+
+
+def check_hypotheses(hypotheses: Any) -> tuple[Any, ...]:
+    """The hypotheses as a tuple: functions from X to labels, or fitted estimators."""
+    if isinstance(hypotheses, str) or not isinstance(hypotheses, Sequence | np.ndarray):
+        raise TypeError(
+            f"hypotheses must be a list of functions or fitted estimators, not {hypotheses!r}."
+        )
+    if not len(hypotheses):
+        raise ValueError("hypotheses is empty: give at least one.")
+    for place, hypothesis in enumerate(hypotheses):
+        if not callable(getattr(hypothesis, "predict", hypothesis)):
+            raise TypeError(
+                f"Hypothesis {place} is {hypothesis!r}: it must be a function from X to labels, "
+                "or a fitted estimator."
+            )
+    return tuple(hypotheses)
+
+
+def predicted_classes(hypothesis: Any, X: Any, classes: Array) -> Ints:
+    """The class index that a hypothesis gives each raw row."""
+    labels = np.asarray(getattr(hypothesis, "predict", hypothesis)(X))
+    if labels.shape != (count_rows(X),):
+        raise ValueError(
+            f"A hypothesis must return one label for each of the {count_rows(X)} rows of X, "
+            f"but {hypothesis!r} returned the shape {labels.shape}."
+        )
+    indices = class_indices(labels, classes)
+    if indices.min(initial=0) < 0:
+        raise ValueError(
+            f"The hypothesis {hypothesis!r} predicts {labels[indices.argmin()]}, "
+            f"but the classes are {classes[:20].tolist()}."
+        )
+    return indices
+
+
+def predictions(hypotheses: Sequence[Any], X: Any, classes: Array) -> Ints:
+    """(hypotheses, rows): class indices."""
+    return np.array([predicted_classes(hypothesis, X, classes) for hypothesis in hypotheses])
+
+
+def robust_mistakes(hypotheses: Sequence[Any], sample: Sample) -> Bools:
+    """(hypotheses, rows): whether some point of the row's U(x) gets another label.
+
+    Each entry depends on its own hypothesis and row alone, and on no clock. The rare row that
+    rounding leaves undecided counts as a mistake.
+    """
+    X, threat = sample.table.source, sample.threat
+    mistakes = predictions(hypotheses, X, sample.classes) != sample.labels
+    if isinstance(threat, Choices):
+        refuse_tolerance(sample)
+        for rows, variants in variant_batches(threat.variants(X, sample.moves)):
+            wrong = predictions(hypotheses, join_rows(variants, X), sample.classes)
+            who, where = np.nonzero(wrong != sample.labels[rows])
+            mistakes[who, rows[where]] = True
+    elif threat != Box() and sample.region.moving.any():
+        for place, hypothesis in enumerate(hypotheses):
+            mistakes[place] |= sample.moves & ~_holds(hypothesis, place, sample)
+    return mistakes
+
+
+def refuse_tolerance(sample: Sample) -> None:
+    if sample.tolerance:
+        raise ValueError("tolerance enlarges a Box or a Ball; with Choices, list more variants.")
+
+
+def _holds(hypothesis: Any, place: int, sample: Sample) -> Bools:
+    """The rows on whose whole U(x) the hypothesis keeps its own prediction."""
+    try:
+        if not hasattr(hypothesis, "predict"):
+            raise TypeError("it is a plain function")
+        subject = subject_of(hypothesis, sample.table.source)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"Hypothesis {place} cannot be verified under a {type(sample.threat).__name__} "
+            f"({error}). Use fitted trees or linear models, or list U(x) with Choices."
+        ) from error
+    assert isinstance(sample.threat, NumericThreat)
+    table = Table.read(sample.table.source, subject.schema)
+    prediction = np.asarray(subject.predict(table.source))
+    require_faithful(subject, table, prediction)
+    region = sample.threat.region(table, sample.moves).scaled(1 + sample.tolerance)
+    return subject.vote.search(region, class_indices(prediction, subject.classes), np.inf).holds

@@ -1,0 +1,198 @@
+"""The majority of many linear models, or a majority of such majorities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unswayed.columns import Schema, Table
+from unswayed.runtime.arrays import Bools, Floats, Ints, require, require_array
+from unswayed.threats import Region
+from unswayed.votes.counting import beats, certain, counted_gaps
+from unswayed.votes.forest import Forest
+from unswayed.votes.halfspaces import kernels
+from unswayed.votes.halfspaces.terms import Space, check_weights, chunks, term_starts
+from unswayed.votes.halfspaces.witnesses import draw_in, lowest_points
+from unswayed.votes.vote import Search, Vote
+
+_ATTACK_ROUNDS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class LinearMajority(Vote):
+    """Each group of members casts one ballot, for the class that most of its members predict.
+
+    weights
+        float64 (terms, members, classes): each member as in `LinearScores`.
+    groups
+        int64: each group's first member. In a plain majority, every member is a group.
+    """
+
+    weights: Floats
+    groups: Ints
+
+    @classmethod
+    def majority_of(cls, members: Sequence[Vote]) -> Vote | None:
+        stacks = [getattr(member, "linear_members", lambda: None)() for member in members]
+        shape = next((stack.shape for stack in stacks if stack is not None), None)
+        if shape is None:
+            return None
+        for index, member in enumerate(members):
+            if stacks[index] is None:
+                winner = _constant_winner(member)
+                if winner is None:
+                    return None
+                stacks[index] = np.zeros((shape[0], 1, shape[2]))
+                stacks[index][-1, 0, winner] = 1
+        sizes = np.array([stack.shape[1] for stack in stacks], np.int64)
+        return cls(np.concatenate(stacks, axis=1), np.cumsum(sizes) - sizes)
+
+    def linear_members(self) -> Floats | None:
+        """The members that form one group of an outer majority, unless this one has groups."""
+        return None if self.nested else self.weights
+
+    @property
+    def nested(self) -> bool:
+        return len(self.groups) < self.weights.shape[1]
+
+    def scores(self, table: Table) -> Floats:
+        return self.counts(table.schema, table.points)
+
+    def counts(self, schema: Schema, points: Floats) -> Floats:
+        """`scores` at bare points."""
+        counts = np.empty((len(points), self.weights.shape[2]))
+        for rows in chunks(len(points), self.weights[0].size):
+            counts[rows] = self._tally(self.member_scores(schema, points[rows]))
+        return counts
+
+    def member_scores(self, schema: Schema, points: Floats) -> Floats:
+        weights = np.ascontiguousarray(self.weights)
+        return kernels.sum_terms(weights, term_starts(schema), schema.categorical, points)
+
+    def group_options(self, possible: Bools) -> Bools:
+        """The ballots that groups may cast, from the (rows, members, classes) that members may."""
+        if not self.nested:
+            return possible
+        fewest = np.add.reduceat(certain(possible), self.groups, axis=1, dtype=np.int64)
+        most = np.add.reduceat(possible, self.groups, axis=1, dtype=np.int64)
+        leaders = fewest.argmax(axis=2)
+        options = ~beats(fewest.max(axis=2, keepdims=True) - most, leaders)
+        np.put_along_axis(options, leaders[..., None], True, axis=2)
+        return options
+
+    def search(
+        self, region: Region, labels: Ints, time_limit: float, *, minimise: bool = False
+    ) -> Search:
+        """Count the members that cannot change, attack, and give what is left to a solver."""
+        result = Search.undecided(region, self.weights.shape[2])
+        for rows in chunks(len(region), self.weights[0].size + len(self.weights)):
+            part = self._search_chunk(region.take(rows), labels[rows], time_limit, minimise)
+            result.holds[rows], result.gaps[rows] = part.holds, part.gaps
+            result.found[rows], result.points[rows] = part.found, part.points
+        return result
+
+    def check(self, schema: Schema, n_classes: int) -> None:
+        check_weights(self.weights, schema, None, n_classes)
+        require_array(self.groups, "groups", np.int64, None)
+        ends = np.append(self.groups, self.weights.shape[1])
+        require(len(self.groups) and ends[0] == 0, "a majority has no first group")
+        require(ends[:-1] < ends[1:], "a group has no members")
+
+    def _tally(self, member_scores: Floats) -> Floats:
+        n_rows, _, n_classes = member_scores.shape
+        winners = member_scores.argmax(axis=2)
+        if self.nested:
+            ballots = winners[..., None] == np.arange(n_classes)
+            winners = np.add.reduceat(ballots, self.groups, axis=1, dtype=np.int64).argmax(axis=2)
+        cells = (winners + n_classes * np.arange(n_rows)[:, None]).ravel()
+        return np.bincount(cells, minlength=n_rows * n_classes).reshape(n_rows, -1).astype(float)
+
+    def _search_chunk(
+        self, region: Region, labels: Ints, time_limit: float, minimise: bool
+    ) -> Search:
+        schema = region.table.schema
+        leaders = self.member_scores(schema, region.points).argmax(axis=2)
+        rounding = kernels.Rounding.of_own(len(schema.columns))
+        weights = np.ascontiguousarray(self.weights)
+        possible = ~beats(
+            kernels.lowest_gaps(weights, Space.of(region), leaders, rounding), leaders
+        )
+        np.put_along_axis(possible, leaders[..., None], True, axis=2)
+        options = self.group_options(possible)
+        gaps = counted_gaps(certain(options).sum(axis=1), options.sum(axis=1), labels)
+        # A rival matters while its gap may be below this: a loss or, to minimise, the least seen.
+        points, seen = self._attack(region, labels, possible, gaps, minimise)
+        goal = seen if minimise else np.zeros(len(region))
+        if region.norm != 2 and time_limit > 0:
+            from unswayed.votes.halfspaces.exact import settle  # scipy.optimize is slow to import
+
+            for row in np.flatnonzero((seen >= 0) & (spare(gaps, labels).min(axis=1) < goal)):
+                own = region.take(np.array([row]))
+                point = settle(
+                    self, own, labels[row], possible[row], gaps[row], goal[row], time_limit
+                )
+                if point is not None:
+                    points[row], seen[row] = point, -1
+        found = seen < 0
+        points[~found] = region.points[~found]
+        points[found] = draw_in(
+            points[found],
+            region.points[found],
+            labels[found],
+            lambda moved: self.counts(schema, moved).argmax(axis=1),
+        )
+        return Search(beats(gaps, labels).all(axis=1), gaps, found, points)
+
+    def _attack(
+        self, region: Region, labels: Ints, possible: Bools, gaps: Floats, minimise: bool
+    ) -> tuple[Floats, Floats]:
+        """Each row's worst point seen, and the votes that its label has to spare there.
+
+        Each round goes as far as it can against a sum of the members that may change, which
+        leans more and more on those that the last point left nearest to changing.
+        """
+        schema, floor = region.table.schema, spare(gaps, labels)
+        best, seen = region.points.copy(), np.full(len(region), np.inf)
+        rows, points = np.arange(len(region)), region.points
+        pull, spread = np.zeros(possible.shape), np.zeros(possible.shape)
+        start = self.member_scores(schema, points)
+        for turn in range(_ATTACK_ROUNDS + 1):
+            scores, own = self.member_scores(schema, points), np.arange(len(rows))
+            counts = self._tally(scores)
+            margins = spare(counts[own, labels[rows]][:, None] - counts, labels[rows])
+            better = margins.min(axis=1) < seen[rows]
+            best[rows[better]], seen[rows[better]] = points[better], margins.min(axis=1)[better]
+            matters = floor[rows] < (seen[rows, None] if minimise else 0)
+            going = matters.any(axis=1) & (seen[rows] >= 0)
+            if turn == _ATTACK_ROUNDS or not going.any():
+                break
+            rivals = np.where(matters, margins, np.inf).argmin(axis=1)[going]
+            rows, scores, own = rows[going], scores[going], np.arange(going.sum())
+            lead = scores[own, :, labels[rows]] - scores[own, :, rivals]
+            fall = np.abs(start[rows, :, labels[rows]] - start[rows, :, rivals] - lead)
+            open_members = possible[rows].sum(axis=2) > 1
+            spread[rows, :, rivals] = scale = np.maximum(spread[rows, :, rivals], fall + abs(lead))
+            scale = np.maximum(scale, 1e-100)
+            push = open_members * np.exp(-turn * np.abs(lead) / scale) / scale
+            push /= np.maximum((push * scale).sum(axis=1, keepdims=True), 1e-100)
+            pull[rows] *= 0.7
+            pull[rows, :, labels[rows]] += push
+            pull[rows, :, rivals] -= push
+            directions = (
+                self.weights.reshape(len(self.weights), -1) @ pull[rows].reshape(len(rows), -1).T
+            )
+            points = lowest_points(directions, region.take(rows))
+        return best, seen
+
+
+def spare(gaps: Floats, labels: Ints) -> Floats:
+    """The votes that the label can lose against each rival and still win; negative if it loses."""
+    rivals = np.arange(gaps.shape[1]) - labels[:, None]
+    return np.where(rivals == 0, np.inf, gaps - (rivals < 0))
+
+
+def _constant_winner(member: Vote) -> int | None:
+    if not isinstance(member, Forest) or member.rounding or (member.feature >= 0).any():
+        return None
+    nothing = Table(Schema(), np.empty((1, 0)), np.empty(0, bool), None)
+    return int(member.predict(nothing)[0])
