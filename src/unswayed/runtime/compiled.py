@@ -1,19 +1,23 @@
-"""The one way kernels are compiled: strict arithmetic, no GIL, cached where possible.
+"""The one way kernels are compiled: strict arithmetic, no GIL, cached where possible."""
 
-numba's cache notices changes to a kernel's own file only, so kernels that call each other
-share a file.
-"""
-
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numba.extending
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
+    # numba's cache notices changes to this function's file only, so its key, the function's
+    # name, also carries a digest of the other files whose kernels it can call.
+    if others := sorted(_kernel_files(function, set()) - {function.__code__.co_filename}):
+        sources = b"".join(Path(file).read_bytes() for file in others)
+        function.__qualname__ += "_" + hashlib.sha256(sources).hexdigest()[:12]
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
@@ -28,3 +32,12 @@ def subkernel(function: Function) -> Function:
     """
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
+
+
+def _kernel_files(function: Any, seen: set[str]) -> set[str]:
+    if function.__code__.co_filename not in seen:
+        seen.add(function.__code__.co_filename)
+        for value in list(function.__globals__.values()):
+            if numba.extending.is_jitted(value):
+                _kernel_files(value.py_func, seen)
+    return seen

@@ -9,7 +9,10 @@ import numpy as np
 from unswayed.columns import Schema, Table
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints, require, require_array
 from unswayed.threats import Region
-from unswayed.votes.forest import routing
+from unswayed.votes.forest.fixed_point import FixedPoint, to_fixed_point
+from unswayed.votes.forest.layout import Layout, lay_out
+from unswayed.votes.forest.routing import sum_leaves
+from unswayed.votes.forest.search import search_sum
 from unswayed.votes.vote import Search, Vote
 
 _NODE_TYPES = {
@@ -117,14 +120,22 @@ class Forest(Vote):
         )
 
     @cached_property
-    def _routes(self) -> routing.Routes:
-        return routing.lay_out(self)
+    def _layout(self) -> Layout:
+        return lay_out(self)
+
+    @cached_property
+    def _fixed(self) -> FixedPoint:
+        return to_fixed_point(self)
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def scores(self, table: Table) -> Floats:
-        return routing.sum_leaves(self._routes, table.points)
+        return sum_leaves(self._layout, self.values, self.base, table.points)
+
+    def leads(self, table: Table, labels: Ints) -> Floats:
+        doubt = self._fixed.base_doubt + self._fixed.doubts.max(initial=0)
+        return super().leads(table, labels) - 2 * doubt / self._fixed.scale
 
     def predict(self, table: Table) -> Ints:
         scores = self.scores(table)
@@ -135,7 +146,15 @@ class Forest(Vote):
     def search(
         self, region: Region, labels: Ints, time_limit: float, *, minimise: bool = False
     ) -> Search:
-        return Search.undecided(region, len(self.base))
+        # The sign comes first, so that a row whose exact gap is out of reach is still decided.
+        seconds = np.full(len(region), time_limit, np.float64)
+        result = search_sum(self._layout, self._fixed, region, labels, seconds, minimise=False)
+        if minimise and result.holds.any():
+            held = np.flatnonzero(result.holds)
+            rows = region.take(held), labels[held], seconds[held]
+            exact = search_sum(self._layout, self._fixed, *rows, minimise=True)
+            result.gaps[held] = np.maximum(result.gaps[held], exact.gaps)
+        return result
 
     def check(self, schema: Schema, n_classes: int) -> None:
         require_array(self.feature, "feature", np.int32, None)

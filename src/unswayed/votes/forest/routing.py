@@ -1,47 +1,64 @@
 """Rows down trees: a forest's scores."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 
-from unswayed.runtime.arrays import Array, Floats, Ints
+from unswayed.runtime.arrays import Floats, Ints
 from unswayed.runtime.compiled import kernel
+from unswayed.runtime.jobs import stop_if_cancelled
+from unswayed.votes.forest.layout import LEAF, Layout, goes_right
+
+_BLOCK = 256
+_VISITS_PER_CALL = 1 << 24  # rows times trees; Python sees Ctrl-C between calls
 
 
-class Routes(NamedTuple):
-    roots: Ints
-    feature: Ints
-    threshold: Floats
-    left: Ints
-    right: Ints
-    missing_left: Array
-    category_set: Ints
-    values: Floats
-    base: Floats
-    category_sets: Array
-
-
-def lay_out(forest: Any) -> Routes:
-    return Routes(*(getattr(forest, name) for name in Routes._fields))
+def sum_leaves(layout: Layout, values: Floats, base: Floats, points: Floats) -> Floats:
+    """`base` plus each tree's leaf values, added in the order of the trees."""
+    scores = np.tile(base, (len(points), 1))
+    scratch = np.empty((3, _BLOCK), np.uint32)
+    points, values = (np.require(a, np.float64, ["C", "W"]) for a in (points, values))
+    size = max(_BLOCK, _VISITS_PER_CALL // max(1, layout.n_trees))
+    for start in range(0, len(points), size):
+        stop_if_cancelled()
+        rows = slice(start, start + size)
+        _add_leaves(layout, values, points[rows], scores[rows], *scratch)  # type: ignore[call-arg]
+    return scores
 
 
 @kernel
-def sum_leaves(routes: Routes, points: Floats) -> Floats:
-    scores = np.empty((len(points), len(routes.base)))
-    for row in range(len(points)):
-        for k in range(len(routes.base)):
-            scores[row, k] = routes.base[k]
-        for node in routes.roots:
-            while routes.feature[node] >= 0:
-                x = points[row, routes.feature[node]]
-                if x != x:
-                    left = routes.missing_left[node]
-                elif routes.category_set[node] >= 0:
-                    byte = routes.category_sets[routes.category_set[node], int(x) >> 3]
-                    left = (byte >> (int(x) & 7)) & 1 == 1
-                else:
-                    left = x <= routes.threshold[node]
-                node = routes.left[node] if left else routes.right[node]
-            for k in range(len(routes.base)):
-                scores[row, k] += routes.values[routes.left[node], k]
-    return scores
+def _add_leaves(
+    layout: Layout,
+    values: Floats,
+    points: Floats,
+    scores: Floats,
+    rows: Ints,
+    places: Ints,
+    leaves: Ints,
+) -> None:
+    """A block of rows steps down each tree together, which leaves no branch to mispredict."""
+    nodes, cuts, category_sets, n_trees = layout
+    for start in range(0, len(points), _BLOCK):
+        block, totals = points[start : start + _BLOCK], scores[start : start + _BLOCK]
+        for tree in range(n_trees):
+            for row in range(len(block)):
+                rows[row], places[row], leaves[row] = row, tree, tree
+            active = len(block) * (nodes[tree].cut != LEAF)
+            while active:
+                kept = np.uint64(0)
+                for index in range(active):
+                    row, node = rows[index], nodes[places[index]]
+                    test = cuts[node.cut]
+                    right = goes_right(test, category_sets, block[row, np.uint32(test.column)])
+                    place = np.uint32(node.child + right)
+                    rows[kept], places[kept], leaves[row] = row, place, place
+                    kept += np.uint64(nodes[place].cut != LEAF)
+                active = np.int64(kept)
+            if values.shape[1] == 2:  # unrolled, as most forests have two classes
+                for row in range(len(block)):
+                    leaf = nodes[leaves[row]].child
+                    totals[row, 0] += values[leaf, 0]
+                    totals[row, 1] += values[leaf, 1]
+            else:
+                for row in range(len(block)):
+                    leaf = nodes[leaves[row]].child
+                    for k in range(values.shape[1]):
+                        totals[row, k] += values[leaf, k]
