@@ -1,0 +1,208 @@
+"""Opening a file and reading it in the format that its content shows."""
+
+import gzip
+import io
+import re
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import chardet
+import numpy as np
+import pandas as pd
+
+from unswayed.files.tables.delimited import read_delimited
+from unswayed.files.tables.grid import HEAD_ROWS, Grid, is_blank
+from unswayed.files.tables.request import Block, Request, listing, quoted
+from unswayed.files.tables.spelling import matcher, text_of
+from unswayed.runtime.limits import MAX_COLUMNS, refuse_above
+
+MAX_LIBSVM_CELLS = 1_000_000_000
+_ENCODING_BYTES = 1 << 24
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ARFF = re.compile(r"(?:\s|%.*\n)*+@relation", re.IGNORECASE)
+_LIBSVM_ROW = re.compile(r"[-+.\deE]+(?:[ \t]+qid:\d+)?((?:[ \t]+\d+:[-+.\deE]+)*)\s*(?:#.*)?")
+
+Pieces = Iterator[tuple[int, str]]
+
+
+def read_blocks(path: Path, request: Request, size: int | None) -> Iterator[Block]:
+    """The file, or standard input for `-`, whole or in blocks of about `size` bytes."""
+    with ExitStack() as stack:
+        file: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
+        if not file.seekable():  # formats are told apart by a look ahead, and some need to seek
+            pipe, file = file, stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(pipe, file)
+            file.seek(0)
+        try:
+            if _peek(file, 2) == b"\x1f\x8b":
+                file = stack.enter_context(gzip.GzipFile(fileobj=file, mode="rb"))
+            if _peek(file, 4) == b"PAR1":
+                yield from _read_parquet(file, size)
+            elif _peek(file, 4) in _WORKBOOKS:
+                yield _read_workbook(file, request)
+            else:
+                yield from _read_text(_pieces(file, request, size), request)
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise ValueError(f"the compressed file is damaged or cut short ({error}).") from None
+
+
+def _peek(file: IO[bytes], size: int) -> bytes:
+    start, head = file.tell(), file.read(size)
+    file.seek(start)
+    return head
+
+
+def _pieces(file: IO[bytes], request: Request, size: int | None) -> Pieces:
+    """The text in pieces that end where a row does, each with the number of its first line."""
+    encoding = request.layout.encoding
+    if encoding is None:
+        found = chardet.detect(_peek(file, _ENCODING_BYTES), max_bytes=_ENCODING_BYTES)["encoding"]
+        if found is None:
+            raise ValueError(
+                "it is not CSV, Excel, Parquet, ARFF or LIBSVM. If it is text, pass --encoding."
+            )
+        encoding = "utf-8" if found == "ascii" else found
+        if not encoding.lower().startswith("utf"):
+            request.note(f"read as {encoding} text; pass --encoding if letters come out wrong.")
+    try:
+        stream = io.TextIOWrapper(file, encoding)
+    except LookupError:
+        raise ValueError(f"--encoding names {encoding!r}, which is not a text encoding.") from None
+    line = 1
+    try:
+        while (text := stream.read(size) + stream.readline()) or line == 1:
+            if size and text.count('"') % 2:
+                text += _rest_of_quote(stream, size)
+            yield line, text.removeprefix("\ufeff").replace("\0", "")
+            line += text.count("\n") + (not text.endswith("\n")) if size else 1
+    except UnicodeError:
+        raise ValueError(f"it is not {encoding} text throughout: pass --encoding.") from None
+    finally:
+        if not file.closed:
+            stream.detach()
+
+
+def _rest_of_quote(stream: IO[str], most: int) -> str:
+    lines = []
+    while most > 0 and (line := stream.readline()):
+        lines.append(line)
+        most = 0 if line.count('"') % 2 else most - len(line)
+    return "".join(lines)
+
+
+def _read_text(pieces: Pieces, request: Request) -> Iterator[Block]:
+    first = next(pieces)
+    pieces, start = chain([first], pieces), first[1][:100_000]
+    rows = [row for row in start.split("\n", 20)[:20] if row.strip() and not row.startswith("#")]
+    if _ARFF.match(start):
+        yield _read_arff("".join(text for _, text in pieces), request)
+    elif any((row := _LIBSVM_ROW.match(text)) and row[1] for text in rows) and "," not in rows[0]:
+        yield from (_read_libsvm(text, line, request) for line, text in pieces)
+    else:
+        yield from read_delimited(pieces, request)
+
+
+def _read_parquet(file: IO[bytes], size: int | None) -> Iterator[Block]:
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise ValueError("Parquet needs pyarrow: pip install 'unswayed[parquet]'.") from None
+    try:
+        source, row = pyarrow.parquet.ParquetFile(file), 1
+        height = size and max(1, size // 8 // max(1, len(source.schema_arrow)))
+        for batch in source.iter_batches(height) if height else [source.read()]:
+            frame = batch.to_pandas()
+            frame = frame.reset_index(drop=not any(frame.index.names))
+            names = [text_of(name) for name in frame.columns]
+            frame.columns, frame.index = range(len(names)), range(row, row + len(frame))
+            row += len(frame)
+            yield Block(frame, names, "row")
+    except (pyarrow.ArrowException, OSError) as error:
+        raise ValueError(f"the Parquet file is damaged ({error}).") from None
+
+
+def _read_workbook(file: IO[bytes], request: Request) -> Block:
+    import python_calamine
+
+    try:
+        book = python_calamine.CalamineWorkbook.from_filelike(file)
+        names = book.sheet_names
+        if (stated := request.layout.sheet) is not None:
+            names = [matcher(names, str.casefold)(stated)]
+            if names == [None]:
+                raise ValueError(f"it has no sheet {stated!r}, only {listing(book.sheet_names)}.")
+        sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
+    except python_calamine.CalamineError as error:
+        raise ValueError(f"it is not a workbook that can be read ({error}).") from None
+    filled = [name for name, rows in sheets.items() if not all(map(is_blank, rows))]
+    if len(filled) > 1:
+        raise ValueError(f"it has several sheets, {listing(filled)}: choose one with --sheet.")
+    rows = list(enumerate(sheets[filled[0]] if filled else [], start=1))
+    grid = Grid.find(rows[: HEAD_ROWS + (request.layout.header_line or 0)], request, "row")
+    data = dict(grid.data(rows, request))
+    cells = pd.DataFrame(list(data.values()), list(data), range(len(grid.names)), object)
+    return Block(cells.infer_objects(), grid.names, "row")
+
+
+def _read_arff(text: str, request: Request) -> Block:
+    import arff
+
+    lines = text.split("\n")
+    start = next((n for n, s in enumerate(lines, 1) if s.strip().lower() == "@data"), len(lines))
+    header = [line.replace("\t", " ") for line in lines[:start]]
+    try:
+        attributes = arff.load(header)["attributes"]
+    except (arff.ArffException, ValueError) as error:
+        raise ValueError(f"its ARFF header cannot be read ({error}).") from None
+    line, data = start, {}
+
+    def remaining() -> Iterator[str]:
+        nonlocal line
+        while line < len(lines):
+            line += 1
+            yield lines[line - 1].rstrip(", \t")
+
+    while line < len(lines):  # the decoder stops at a bad line, so it is started again after it
+        try:
+            for row in arff.load(chain(header, remaining()), return_type=arff.DENSE_GEN)["data"]:
+                data[line] = row
+        except (arff.ArffException, ValueError, OverflowError):
+            request.reject(
+                f"line {line} does not fit the {len(attributes)} attributes declared: "
+                f"{quoted(lines[line - 1], 120)}"
+            )
+    cells = pd.DataFrame(list(data.values()), list(data), range(len(attributes)))
+    nominal = {n: "category" for n, (_, kind) in enumerate(attributes) if isinstance(kind, list)}
+    return Block(cells.astype(nominal), [text_of(name) for name, _ in attributes])
+
+
+def _read_libsvm(text: str, line: int, request: Request) -> Block:
+    from sklearn.datasets import load_svmlight_file
+
+    rows = {}
+    for number, row in enumerate(map(str.strip, text.split("\n")), line):
+        if _LIBSVM_ROW.fullmatch(row):
+            rows[number] = row
+        elif row and not row.startswith("#"):
+            request.reject(f"line {number} is not a label followed by index:value pairs")
+    try:
+        X, y = load_svmlight_file(io.BytesIO("\n".join(rows.values()).encode()), zero_based=True)
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"it is not valid LIBSVM text ({error}).") from None
+    first, end = 0 if 0 in X.indices else 1, X.shape[1]
+    if request.schema is not None:  # columns that hold only zeros are not written
+        first = 0 if "feature_0" in request.schema.names else first
+        known = (re.fullmatch(r"feature_(\d+)", name) for name in request.schema.names)
+        end = max(end, first + len(request.schema.names), *(int(k[1]) + 1 for k in known if k))
+    refuse_above(MAX_COLUMNS, end - first, "columns")
+    refuse_above(MAX_LIBSVM_CELLS, len(y) * end, "cells, once the zeros are filled in,")
+    X.resize(len(y), end)
+    cells = pd.DataFrame(np.column_stack([y, X[:, first:].toarray()]), list(rows))
+    return Block(cells, ["label", *(f"feature_{index}" for index in range(first, end))])

@@ -1,0 +1,137 @@
+"""Finding the table in a grid of cells: its header, and which rows are data."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from statistics import median_high, mode
+from typing import Any
+
+from unswayed.files.tables.request import Request
+from unswayed.files.tables.spelling import MISSING_NUMBERS, is_number, text_of
+
+Row = tuple[int, list[Any]]  # the line on which it starts, and its cells
+
+HEAD_ROWS = 200
+_TOTALS = ("total", "totals", "grand total", "sum")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The shape of a table, as its first rows show it."""
+
+    names: list[str]  # one for each cell of a typical row; empty where the file gives none
+    start: int  # data begins on or after this line
+    widths: frozenset[int]  # a separator at the end of only the header, or only the rows, is fine
+    unit: str
+
+    @classmethod
+    def find(cls, head: Iterable[Row], request: Request, unit: str = "line") -> "Grid":
+        rows = [(line, list(map(text_of, cells))) for line, cells in head if not is_blank(cells)]
+        if not rows:
+            raise ValueError("there is no table in it: it is empty.")
+        if request.layout.no_header:
+            first = next((n for n, (_, cells) in enumerate(rows) if not _is_title(cells)), 0)
+            header, start, body = [], rows[first][0], rows[first:]
+        else:
+            first = _header_row(rows, request, unit)
+            header, start, body = rows[first][1], rows[first][0] + 1, rows[first + 1 :]
+        if first:
+            request.note(f"the table starts on {unit} {rows[first][0]}; what is above is ignored.")
+        width = mode(len(cells) for _, cells in body) if body else len(header)
+        filled = mode(_extent(cells) for _, cells in body) if body else 0
+        if header and (width < _extent(header) or filled > len(header)):
+            width = len(header)
+        names = (header + [""] * width)[:width]
+        return cls(names, start, frozenset({width, max(len(header), width)}), unit)
+
+    def data(self, rows: Iterable[Row], request: Request) -> Iterator[Row]:
+        """The rows that are not blank, ragged, a sum, or a new section's title and header."""
+        filled = (row for row in rows if row[0] >= self.start and not is_blank(row[1]))
+        width = len(self.names)
+        for (line, cells), (_, following) in pairwise(chain(filled, [(0, [])])):
+            if self.is_header(cells) or (self.is_header(following) and _is_title(cells)):
+                continue
+            if len(cells) not in self.widths or _extent(cells) > width:
+                request.reject(
+                    f"{self.unit} {line} has {len(cells)} cells, but the table has {width} columns"
+                )
+            elif not following and is_total(cells):
+                request.reject(f"{self.unit} {line} is a total, not a row of data", "Delete it")
+            else:
+                yield line, cells[:width]
+
+    def is_header(self, cells: list[Any]) -> bool:
+        pairs = zip(cells, self.names, strict=False)
+        same = all(text_of(cell) == name for cell, name in pairs)
+        return (
+            same
+            and len(cells) >= _extent(self.names)
+            and any(n and not is_number(n) for n in self.names)
+        )
+
+
+def is_blank(cells: list[Any]) -> bool:
+    return not any(map(text_of, cells))
+
+
+def is_total(cells: list[Any]) -> bool:
+    words = [text for text in map(text_of, cells) if text and not is_number(text)]
+    return len(words) == 1 and words[0].lower().rstrip(":") in _TOTALS and "" in cells
+
+
+def _extent(cells: list[Any]) -> int:
+    """How many cells there are, up to the last one that is filled."""
+    return next((n for n in range(len(cells), 0, -1) if text_of(cells[n - 1])), 0)
+
+
+def _count_filled(cells: list[Any]) -> int:
+    return sum(bool(text_of(cell)) for cell in cells)
+
+
+def _is_title(cells: list[Any]) -> bool:
+    return _count_filled(cells) == 1 and not is_number("".join(map(text_of, cells)))
+
+
+def _header_row(rows: list[Row], request: Request, unit: str) -> int:
+    """The first row that names the wanted columns or, failing that, is as full as the data."""
+    if (stated := request.layout.header_line) is not None:
+        lines = [line for line, _ in rows]
+        if stated not in lines:
+            raise ValueError(f"--header-line is {stated}, but there are no names on that {unit}.")
+        return lines.index(stated)
+    wanted = [request.target, *(request.schema.names if request.schema else ())]
+    keys = {text_of(name).casefold() for name in wanted if name and not is_number(name)}
+    usual = median_high(_count_filled(cells) for _, cells in rows)
+    for place, (_, cells) in enumerate(rows):
+        named = keys and keys <= {cell.casefold() for cell in cells}
+        if named and 2 * _count_filled(cells) > usual and not _recurs(rows[place:], keys):
+            return place
+    # An index column often has no name.
+    place = next(n for n, (_, cells) in enumerate(rows) if 1 + _count_filled(cells[1:]) >= usual)
+    if _looks_like_data(rows[place:]):
+        line = rows[place][0]
+        raise ValueError(
+            f"{unit} {line} looks like data, not like column names. Pass --no-header if it is "
+            f"data, or --header-line {line} if it does name the columns."
+        )
+    return place
+
+
+def _recurs(rows: list[Row], keys: set[str]) -> bool:
+    """Whether all these words of the first row turn up again below, as values do."""
+    first = rows[0][1]
+    pairs = (pair for _, row in rows if row != first for pair in zip(first, row, strict=False))
+    return keys <= {above.casefold() for above, below in pairs if above == below}
+
+
+def _looks_like_data(rows: list[Row]) -> bool:
+    first = rows[0][1]
+    numbers = [cell for cell in first if is_number(cell)]
+    if len(numbers) > 1 and numbers == [str(place) for place in range(len(numbers))]:
+        return _recurs(rows, set(numbers))  # pandas names columns 0, 1, 2...
+    body = (row for _, row in rows[1:] if len(row) == len(first) and row != first)
+    columns = [(name, below) for name, *below in zip(first, *body, strict=True)]
+    numeric = [name for name, below in columns if 2 * sum(map(is_number, below)) > len(below)]
+    if numeric:
+        return bool(numbers) and all(is_number(n) or n in MISSING_NUMBERS for n in numeric)
+    return 2 * sum(name in below or is_number(name) for name, below in columns) > len(first)

@@ -1,0 +1,219 @@
+"""Deciding what a column holds, and converting its cells. Each distinct cell is read once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from unswayed.columns import Column
+from unswayed.files.tables import spelling
+from unswayed.files.tables.request import Block, Request, listing, quoted
+from unswayed.files.tables.spelling import BLANKS, MISSING_NUMBERS, TRUTHS
+from unswayed.runtime.arrays import Array, Bools, Floats, Ints
+
+_FEW_VALUES = 12  # "36 months" and "60 months" are categories; many such values are measurements
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """One column of a block. Its methods mark in `bad` the rows that are to be skipped."""
+
+    block: Block
+    place: int
+    request: Request
+    bad: Bools
+
+    def feature(self, known: Column | None, categorical: bool) -> Any:
+        """Numbers, Booleans or categories: as the schema says, or else as most cells show."""
+        if known is not None:
+            return (
+                self._numbers() if known.categories is None else self._categories(known.categories)
+            )
+        if categorical or self._column.dtype == "category" or not self._is_numeric(MISSING_NUMBERS):
+            return self._categories(())
+        return self._numbers(or_categorical=True)
+
+    def labels(self, categorical: bool) -> Array:
+        """The model's own classes if it has any, and otherwise numbers, Booleans or text."""
+        codes, texts = self._codes, self._texts
+        classes = self.request.classes
+        match = spelling.matcher(classes or (), spelling.label_key)
+        blank = np.array([text in BLANKS and match(text) is None for text in texts])[codes]
+        self._reject(blank, f"has no label in column {self._name!r}", "Label it")
+        if classes is not None:
+            return self._known_labels([match(text) for text in texts], classes)
+        if not categorical and self._is_numeric(BLANKS):
+            return self._numeric_labels()
+        if not categorical:
+            self._require_one_spelling()
+        return np.array([spelling.category_of(text) for text in texts], object)[codes]
+
+    def verbatim(self) -> Array:
+        return np.array(self._texts, object)[self._codes]
+
+    def is_empty(self) -> bool:
+        return not any(self._texts)
+
+    @cached_property
+    def _column(self) -> pd.Series:
+        return self.block.cells[self.place]
+
+    @cached_property
+    def _name(self) -> str:
+        return self.block.names[self.place] or f"column_{self.place + 1}"
+
+    @cached_property
+    def _factors(self) -> tuple[Ints, list[Any]]:
+        try:
+            codes, values = pd.factorize(self._column)
+        except TypeError:
+            raise ValueError(f"column {self._name!r} holds lists: pass it to --drop.") from None
+        return codes, [*values.tolist(), ""]  # the code of a missing cell is -1
+
+    @property
+    def _codes(self) -> Ints:
+        return self._factors[0]
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return [spelling.text_of(value) for value in self._factors[1]]
+
+    @cached_property
+    def _counts(self) -> Ints:
+        return np.bincount(self._codes % len(self._texts), minlength=len(self._texts))
+
+    def _where(self, rows: Bools) -> str:
+        return f"{self.block.unit} {self._column.index[rows.argmax()]}"
+
+    def _reject(self, rows: Bools, fault: str, remedy: str) -> None:
+        rows = rows & ~self.bad
+        if rows.any():
+            self.request.reject(f"{self._where(rows)} {fault}", remedy, int(rows.sum()))
+            self.bad[rows] = True
+
+    def _is_numeric(self, missing: Any) -> bool:
+        """Whether numbers fill half of the cells, so that no single row changes the answer."""
+        if self._column.dtype.kind in "fiub":
+            return True
+        filled = [
+            pair for pair in zip(self._texts, self._counts, strict=True) if pair[0] not in missing
+        ]
+        many = len(filled) > _FEW_VALUES
+        lead = 0
+        for text, count in filled:
+            numeric = text.lower() in TRUTHS or spelling.is_number(text)
+            lead += count if numeric or (many and spelling.is_quantity(text)) else -count
+        return lead >= 0
+
+    def _numbers(self, or_categorical: bool = False) -> Any:
+        column = self._column
+        if column.dtype.kind == "b":
+            return column.array
+        if column.dtype.kind in "fiu":
+            plain = isinstance(column.dtype, np.dtype) and column.dtype.kind != "f"
+            numbers = column.to_numpy() if plain else column.to_numpy(np.float64, na_value=np.nan)
+        else:
+            numbers = self._parse(or_categorical)[self._codes]
+            if (
+                words := {text.lower() for text in set(self._texts) - MISSING_NUMBERS}
+            ) and words <= set(TRUTHS):
+                return pd.array(numbers, "boolean")
+        fault = f"holds infinity in column {self._name!r}"
+        self._reject(np.isinf(numbers), fault, "Write a number or leave the cell empty")
+        return numbers
+
+    def _parse(self, or_categorical: bool) -> Floats:
+        """The number in each distinct cell."""
+        mark = self._decimal_mark()
+        numbers, stray = np.full(len(self._texts), np.nan), np.zeros(len(self._texts), bool)
+        for index, (value, text) in enumerate(zip(self._factors[1], self._texts, strict=True)):
+            number = spelling.number_in(text, mark if isinstance(value, str) else ".")
+            number = TRUTHS.get(text.lower()) if number is None else number
+            if number is not None:
+                numbers[index] = number
+            else:
+                stray[index] = text not in MISSING_NUMBERS
+        self._reject_words(stray, or_categorical)
+        return numbers
+
+    def _reject_words(self, stray: Bools, or_categorical: bool) -> None:
+        rows = stray[self._codes] & ~self.bad
+        if rows.any():
+            word = quoted(self._texts[self._codes[rows.argmax()]])
+            remedy = "Mend the cell" + or_categorical * f", pass --categorical {self._name!r}"
+            self._reject(rows, f"holds {word} in the numeric column {self._name!r}", remedy)
+
+    def _decimal_mark(self) -> str:
+        if mark := self.request.layout.decimal or self.block.decimal:
+            return mark
+        written = (value.strip() for value in self._factors[1] if isinstance(value, str))
+        mark, doubtful = spelling.decimal_mark(written)
+        if mark is None and doubtful:
+            rows = np.array([text == doubtful for text in self._texts])[self._codes]
+            raise ValueError(
+                f"{self._where(rows)} holds {doubtful!r} in column {self._name!r}, which could be "
+                "a fraction or thousands. Name the decimal mark: --decimal . or --decimal ,"
+            )
+        return mark or "."
+
+    def _categories(self, known: Sequence[Any]) -> pd.Categorical:
+        match = spelling.category_matcher(known)
+        textual = not known or any(isinstance(value, str) for value in known)
+
+        def read(text: str) -> Any:
+            if known and (value := match(text)) is not None:
+                return value
+            if text in (BLANKS if textual else MISSING_NUMBERS):
+                return None
+            number = None if textual else spelling.number_in(text)
+            return spelling.category_of(text) if number is None else number
+
+        codes, values = pd.factorize(np.array([read(text) for text in self._texts], object))
+        return pd.Categorical.from_codes(codes[self._codes], pd.Index(values, object))
+
+    def _numeric_labels(self) -> Array:
+        words = np.array([text in MISSING_NUMBERS for text in self._texts])
+        self._reject_words(words, or_categorical=True)
+        numbers = self._numbers(or_categorical=True)
+        if numbers.dtype.kind == "b":
+            return numbers.to_numpy(bool, na_value=False)
+        numbers = np.where(self.bad, 0, numbers)
+        if (fractions := (numbers % 1 != 0) | (np.abs(numbers) > 2**53)).any():
+            raise ValueError(
+                f"{self._where(fractions)} holds {numbers[fractions][0]} in column {self._name!r}, "
+                f"which is not a class. If it is meant as one, pass --categorical {self._name!r}."
+            )
+        return numbers.astype(np.int64)
+
+    def _require_one_spelling(self) -> None:
+        first: dict[Any, str] = {}
+        for index in np.argsort(-self._counts, kind="stable"):
+            text = spelling.category_of(self._texts[index])
+            usual = first.setdefault(spelling.label_key(text), text)
+            if usual != text:
+                raise ValueError(
+                    f"{self._where(self._codes == index)} spells the label {quoted(usual)} as "
+                    f"{quoted(text)}. Mend it, or pass --categorical {self._name!r} if they differ."
+                )
+
+    def _known_labels(self, matched: list[Any], classes: Sequence[Any]) -> Array:
+        unknown = np.array([label is None for label in matched])[self._codes] & ~self.bad
+        if unknown.any():
+            fault = (
+                f"{self._where(unknown)} has the label "
+                f"{quoted(self._texts[self._codes[unknown.argmax()]])}, "
+                f"but the classes are {listing(classes)}"
+            )
+            if np.array_equal(unknown, ~self.bad):
+                raise ValueError(f"{fault}. Is --target the right column?")
+            self.request.note(f"{fault}. Rows with such a label count as wrong.")
+        textual = any(isinstance(label, str) for label in classes)
+        # Any value of the classes' type will do for a label that the model never gives.
+        labels = [
+            label if label is not None else text if textual else min(classes) - 1
+            for label, text in zip(matched, self._texts, strict=True)
+        ]
+        return np.array(labels, object)[self._codes]

@@ -1,0 +1,148 @@
+"""What a reader is asked for: which columns play which part, and what to do with a bad line."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any
+
+import pandas as pd
+
+from unswayed.columns import Schema
+from unswayed.files.layout import Layout
+from unswayed.files.tables.spelling import matcher, text_of
+from unswayed.runtime.limits import MAX_COLUMNS, refuse_above
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The positions in the file of the columns that are wanted."""
+
+    features: dict[str, int]
+    target: int | None
+    id: int | None
+    verbatim: frozenset[int]  # these must reach us as the file spells them, never as numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Some rows as a file format yields them, indexed by line and with numbered columns."""
+
+    cells: pd.DataFrame
+    names: list[str]  # empty text where the file names no column
+    unit: str = "line"
+    decimal: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """The columns to read, and what is already known about them.
+
+    With a `schema`, the features are its columns, and have its kinds whatever the rows hold.
+    With `classes`, labels take their spelling. `note` is told of anything worth a second look.
+    """
+
+    layout: Layout = field(default_factory=Layout)
+    target: str | None = None
+    id: str | None = None
+    schema: Schema | None = None
+    classes: Sequence[Any] | None = None
+    note: Callable[[str], None] = lambda message: None
+
+    def reject(self, fault: str, remedy: str = "Mend it", count: int = 1) -> None:
+        """Stop at bad lines, unless they are to be skipped."""
+        more = f" ({count - 1:,} more like it)" if count > 1 else ""
+        if not self.layout.skip_bad_lines:
+            raise ValueError(f"{fault}{more}. {remedy}, or pass --skip-bad-lines.")
+        self.note(f"skipped: {fault}{more}.")
+
+    def parts(self, header: list[str]) -> Parts:
+        """Find the wanted columns among the file's."""
+        refuse_above(MAX_COLUMNS, len(header), "columns")
+        names = _Names(header)
+        target = None if self.target is None else names.require(self.target, "--target")
+        carried = None if self.id is None else names.require(self.id, "--id")
+        # A table for a model need not hold the columns that training dropped.
+        dropped = names.listed(self.layout.drop, "--drop", lenient=self.schema is not None)
+        free = [p for p in range(len(header)) if p not in (target, carried) and p not in dropped]
+        if self.schema is None:
+            features = {names.full[place]: place for place in free}
+            verbatim = names.listed(self.layout.categorical, "--categorical")
+        else:
+            features = self._locate(self.schema, names, free)
+            for name, place in features.items():
+                if place in dropped or place == target:
+                    raise ValueError(f"the model needs column {name!r}, so it cannot be left out.")
+            places = zip(features.values(), self.schema.categorical, strict=True)
+            verbatim = {place for place, categorical in places if categorical}
+            if target is not None and any(isinstance(c, str) for c in self.classes or ()):
+                verbatim.add(target)
+        names.require_unique([*features.values(), target, carried])
+        return Parts(
+            features, target, carried, frozenset(p for p in (*verbatim, carried) if p is not None)
+        )
+
+    def _locate(self, schema: Schema, names: "_Names", free: list[int]) -> dict[str, int]:
+        by_position = not schema.named or not any(names.header)
+        if by_position and len(free) == len(schema.names):
+            return dict(zip(schema.names, free, strict=True))
+        if not schema.named:
+            raise ValueError(
+                f"the model reads {len(schema.names)} columns by position, but there are "
+                f"{len(free)}. Leave out any others with --drop."
+            )
+        found = {name: names.find(name) for name in schema.names}
+        if absent := [name for name, place in found.items() if place is None]:
+            raise ValueError(f"the model needs columns that are missing: {listing(absent)}.")
+        return {name: place for name, place in found.items() if place is not None}
+
+
+class _Names:
+    """A file's column names, found whatever their case."""
+
+    def __init__(self, header: list[str]) -> None:
+        self.header = header
+        self.full = [name or f"column_{place}" for place, name in enumerate(header, start=1)]
+        self._places = {name: place for place, name in enumerate(self.full)}
+        self._match = matcher(self._places, str.casefold)
+
+    def find(self, name: str) -> int | None:
+        return self._places.get(self._match(text_of(name)))
+
+    def require(self, name: str, option: str) -> int:
+        """The column with this name or, failing that, this number or the word `last`."""
+        place = self.find(name)
+        if place is not None:
+            return place
+        if name == "last":
+            return len(self.full) - 1
+        if name.isdecimal() and 1 <= int(name) <= len(self.full):
+            return int(name) - 1
+        close = get_close_matches(name, self.full, n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {listing(self.full)}."
+        raise ValueError(f"{option} names {name!r}, but there is no such column. {hint}")
+
+    def listed(self, entries: Sequence[str], option: str, lenient: bool = False) -> set[int]:
+        names = [
+            name
+            for entry in entries
+            for name in (entry.split(",") if self.find(entry) is None else [entry])
+            if not lenient or name.isdecimal() or name == "last" or self.find(name) is not None
+        ]
+        return {self.require(name, option) for name in names}
+
+    def require_unique(self, places: list[int | None]) -> None:
+        counts = Counter(self.full)
+        for name in (self.full[place] for place in places if place is not None):
+            if counts[name] > 1:
+                raise ValueError(f"{counts[name]} columns are named {name!r}: rename all but one.")
+
+
+def listing(values: Sequence[Any], most: int = 12) -> str:
+    more = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(quoted, values[:most])) + more
+
+
+def quoted(value: Any, most: int = 60) -> str:
+    """A value for a message: in quotes if it is text, and cut short if it is long."""
+    return repr(value[:most] + "..." if isinstance(value, str) and len(value) > most else value)

@@ -1,0 +1,105 @@
+"""What the text of one cell means."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from datetime import date, time
+from typing import Any
+
+from unswayed.columns import canonical
+
+BLANKS = ("", "?")
+# These are missing numbers, but ordinary words among categories and labels.
+MISSING_NUMBERS = frozenset(
+    spelling
+    for word in (*BLANKS, "NA", "N/A", "#N/A", "<NA>", "NaN", "Null", "None", "-", ".")
+    for spelling in (word, word.lower(), word.upper())
+)
+TRUTHS = {"true": True, "false": False}
+
+# A spreadsheet runs text that starts like this. An apostrophe in front keeps it text.
+FORMULA = re.compile(r"'*\s*(?:[=@\uff1d\uff20]|[-+\uff0b\uff0d].)", re.DOTALL)
+
+_NUMBERS = {
+    mark: re.compile(
+        rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '\u2019]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+        r"(?:[eE][-+]?\d+)?"
+    )
+    for mark, group in (".,", ",.")
+}
+_TO_PYTHON = {mark: str.maketrans(mark, ".", f"{group} '\u2019") for mark, group in (".,", ",.")}
+_TO_ASCII = str.maketrans("\u2212\u00a0\u202f\u2009", "-   ")
+_QUANTITY = re.compile(r"[-+(]?[$€£¥]? ?-?\d[\d., ]*[-)]? ?[^\d\s]{0,5}")
+_WHOLE = re.compile(r"(-?\d+)\.0+")
+
+
+def text_of(value: Any) -> str:
+    """A cell as text, without padding, a formula guard or the accidents of its file format."""
+    if not isinstance(value, str):
+        if isinstance(value, date | time):
+            return value.isoformat().replace("T", " ").removesuffix(" 00:00:00")
+        return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    text = unicodedata.normalize("NFC", value.strip())
+    return text[1:] if text.startswith("'") and FORMULA.match(text) else text
+
+
+def number_in(text: str, mark: str = ".") -> float | None:
+    """The correctly rounded number that the text spells with this decimal mark, if it does."""
+    if not text.isascii():
+        text = text.translate(_TO_ASCII)
+    return float(text.translate(_TO_PYTHON[mark])) if _NUMBERS[mark].fullmatch(text) else None
+
+
+def is_number(text: str) -> bool:
+    return number_in(text, ".") is not None or number_in(text, ",") is not None
+
+
+def is_quantity(text: str) -> bool:
+    """Whether the text is a number with something attached: `12 kg`, `$5`, `(3.50)`."""
+    return _QUANTITY.fullmatch(text) is not None
+
+
+def decimal_mark(texts: Iterable[str]) -> tuple[str | None, str | None]:
+    """The mark that most of these cells prove, and a cell such as 1,234 that could have either."""
+    lead, doubtful = 0, None
+    for text in texts:
+        if "." in text or "," in text:
+            by_point, by_comma = number_in(text, "."), number_in(text, ",")
+            lead += (by_comma is None) - (by_point is None)
+            if by_point is not None and by_comma is not None:
+                doubtful = doubtful or text
+    return "." if lead > 0 else "," if lead < 0 else None, doubtful
+
+
+def category_of(text: str) -> str:
+    """One spelling for what spreadsheets rewrite: 12.0 is 12, and TRUE is True."""
+    whole = _WHOLE.fullmatch(text)
+    return whole[1] if whole else str(TRUTHS.get(text.lower(), text))
+
+
+def label_key(text: str) -> str | float:
+    """What all spellings of a label share: `Spam.` is `spam`, and `+1.0` is `1` and `true`."""
+    key = unicodedata.normalize("NFKC", text).casefold()
+    number = TRUTHS.get(key, number_in(key))
+    return key.removesuffix(".") if number is None else float(number)
+
+
+def matcher(known: Iterable[Any], key: Callable[[str], Any]) -> Callable[[str], Any]:
+    """A function from text to the known value that it spells, or to None.
+
+    An exact spelling wins. Otherwise the text matches the only value that shares its key.
+    """
+    exact: dict[str, Any] = {}
+    alike: dict[Any, Any] = {}
+    for value in map(canonical, known):
+        text = text_of(value)
+        if text not in exact or text == value:
+            exact[text] = value
+        alike[key(text)] = None if key(text) in alike else value
+    return lambda text: exact[text] if text in exact else alike.get(key(text))
+
+
+def category_matcher(known: Iterable[Any]) -> Callable[[str], Any]:
+    """Like `matcher`, and strict with text, where `007` and `7` may be different categories."""
+    known = list(known)
+    return matcher(known, category_of if any(isinstance(v, str) for v in known) else label_key)

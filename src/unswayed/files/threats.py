@@ -1,0 +1,146 @@
+"""Threat files: a `Box` in TOML, where a distance may also be a share of its column's range."""
+
+import os
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from unswayed.columns import Column, Schema, Table
+from unswayed.files.tables.request import listing
+from unswayed.files.tables.spelling import (
+    BLANKS,
+    category_matcher,
+    label_key,
+    matcher,
+    number_in,
+    text_of,
+)
+from unswayed.threats import Box
+from unswayed.threats.ranges import find_columns
+
+KEYS = ("radius", "columns", "bounds", "integers", "max_changes", "movers")
+
+
+def read_threat(
+    path: str | os.PathLike[str], X: pd.DataFrame, schema: Schema, classes: Sequence[Any]
+) -> Box:
+    """The threat that a file describes for these rows, or a `ValueError` that names the fault."""
+    try:
+        rules = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        return build_threat(rules, X, schema, classes)
+    except UnicodeError:
+        raise ValueError(f"{path}: a TOML file must be saved as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{path}: this is not valid TOML. {error}.") from None
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+def build_threat(
+    rules: dict[str, Any], X: pd.DataFrame, schema: Schema, classes: Sequence[Any]
+) -> Box:
+    """A `Box` in absolute numbers. Percentages are of the columns' ranges in X."""
+    if unknown := [key for key in rules if key not in KEYS]:
+        raise ValueError(f"unknown key {listing(unknown)}. The keys are {listing(KEYS)}.")
+    if not rules.keys() & {"radius", "columns"}:
+        raise ValueError("nothing may change: give a radius, or rules under [columns].")
+    match = matcher(schema.names, str.casefold)
+
+    def place(name: Any) -> int:
+        return find_columns([match(text_of(name)) or str(name)], schema)[0]
+
+    def by_name(key: str) -> dict[str, Any]:
+        if not isinstance(rules.get(key, {}), dict):
+            raise ValueError(f"{key} must be a table, headed [{key}].")
+        named = {schema.names[place(name)]: rule for name, rule in rules.get(key, {}).items()}
+        if len(named) < len(rules.get(key, {})):
+            raise ValueError(f"[{key}] names a column twice.")
+        return named
+
+    radius, columns = _defaults(rules.get("radius", 0.0), schema)
+    columns |= by_name("columns")
+    for column in schema.columns:
+        if column.name in columns:
+            columns[column.name] = _rule(columns[column.name], column, X[column.name])
+    bounds, integers, movers = map(rules.get, ("bounds", "integers", "movers"))
+    if not isinstance(integers, bool | None):
+        integers = [schema.names[place(name)] for name in _listed(integers)]
+    if movers is not None:
+        movers = [_spelled(name, matcher(classes, label_key)) for name in _listed(movers)]
+    box = Box(
+        radius,
+        columns,
+        by_name("bounds") if isinstance(bounds, dict) else bounds,
+        movers,
+        integers=integers,
+        max_changes=rules.get("max_changes"),
+    )
+    box.moves(np.zeros(0, int), np.array(classes, object))
+    box.region(Table.read(X.iloc[:1], schema))  # so that a misfit is found before any training
+    return box
+
+
+def percentage(value: Any) -> float | None:
+    """The share that text such as `5%` stands for."""
+    if isinstance(value, str) and value.rstrip().endswith("%"):
+        number = number_in(value.strip()[:-1].rstrip())
+        return None if number is None else number / 100
+    return None
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _defaults(radius: Any, schema: Schema) -> tuple[Any, dict[str, Any]]:
+    """The radius that all columns share and, where they share none, the rule of each."""
+    parts = _listed(radius)
+    low = percentage(parts[0]) if parts and isinstance(parts[0], str) else parts and parts[0]
+    offsets = len(parts) == 2 and isinstance(low, int | float) and low <= 0
+    if isinstance(radius, list) and (not offsets or (len(schema.names) == 2 and low == 0)):
+        if offsets:
+            raise ValueError("with two columns, this radius is ambiguous: use [columns].")
+        if len(parts) != len(schema.names):
+            raise ValueError(
+                f"radius must be one distance, offsets [low, high] with low <= 0 <= high, "
+                f"or one entry for each of the {len(schema.names)} columns."
+            )
+        return 0.0, dict(zip(schema.names, parts, strict=True))
+    if any(percentage(part) is not None for part in parts):
+        return 0.0, {c.name: radius for c in schema.columns if c.categories is None}
+    return tuple(radius) if offsets else radius, {}
+
+
+def _rule(rule: Any, column: Column, cells: pd.Series) -> Any:
+    if isinstance(rule, dict):
+        match = category_matcher(column.categories or ())
+        return {
+            _spelled(source, match): [_spelled(target, match) for target in _listed(targets)]
+            for source, targets in rule.items()
+        }
+    if isinstance(rule, list):
+        return [_distance(end, column, cells) for end in rule]
+    return _distance(rule, column, cells)
+
+
+def _distance(value: Any, column: Column, cells: pd.Series) -> Any:
+    share = percentage(value)
+    if share is None:
+        return value
+    if column.categories is not None:
+        raise ValueError(f"Column {column.name!r} is categorical, so it has no range for {value}.")
+    numbers = cells.to_numpy(np.float64, na_value=np.nan)
+    span = np.nan_to_num(float(np.fmax.reduce(numbers)) - float(np.fmin.reduce(numbers)))
+    return float(f"{share * span:.12g}")  # so that the number printed is the number used
+
+
+def _spelled(value: Any, match: Any) -> Any:
+    """A label or category as the table spells it; None for a missing one."""
+    if isinstance(value, list | dict):
+        raise ValueError(f"expected a label or a category, not {value!r}.")
+    known = match(text_of(value))
+    return known if known is not None else None if value in BLANKS else value
