@@ -1,0 +1,163 @@
+"""What a library's trees become first: a forest over the inputs that the model itself sees."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn
+
+import numpy as np
+
+from unswayed.columns import canonical
+from unswayed.runtime.arrays import Array, Bools, Floats, Ints
+from unswayed.runtime.limits import refuse_above
+from unswayed.votes.forest import Forest
+
+MAX_NODES = 5_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Blank:
+    """A closed interval of inputs that these nodes treat as missing."""
+
+    low: float
+    high: float
+    nodes: Bools
+
+
+class Coding:
+    """How a model itself turns the categories of one input into the codes 0, 1, ...
+
+    `unseen` gives the code of any other value; by default it counts as missing.
+    """
+
+    def __init__(
+        self, categories: Iterable[Any], unseen: Callable[[Any], float] = lambda _: np.nan
+    ) -> None:
+        self.categories = list(categories)
+        self._codes = {canonical(value): code for code, value in enumerate(self.categories)}
+        if not any(value is None for value in self.categories):
+            self._codes.pop(None, None)  # NaN is missing, but None can be a category
+        self._unseen = unseen
+
+    def code(self, cell: Any) -> float:
+        value = canonical(cell)
+        if value in self._codes:
+            return self._codes[value]
+        return np.nan if value is None else self._unseen(value)
+
+
+@dataclass(frozen=True, eq=False)
+class Copy:
+    """A forest, and how the model reads its inputs.
+
+    A split by set sends left the inputs whose whole part is in the set, and all others right.
+
+    takes_unseen, takes_missing
+        Whether `predict` gives a new answer, rather than an error, for a category outside
+        `codings`, and for NaN.
+    casts_integers
+        The model compares in float64, but would round these rows to float32 first.
+    """
+
+    forest: Forest
+    codings: dict[int, Coding] = field(default_factory=dict)
+    takes_unseen: bool = True
+    takes_missing: bool = True
+    blank: Blank | None = None
+    casts_integers: bool = False
+
+
+def refuse(model: Any, reason: str) -> NoReturn:
+    """Say which model, step or feature cannot be mirrored exactly."""
+    name = model if isinstance(model, str) else type(model).__name__
+    raise ValueError(f"{name} cannot be verified: {reason}.")
+
+
+def behaves_as(model: Any, kinds: Any, *methods: str) -> bool:
+    """Whether the model is one of these classes, or a subclass that leaves prediction alone."""
+    kinds = kinds if isinstance(kinds, tuple) else (kinds,)
+    for kind in type(model).__mro__:
+        if kind in kinds:
+            for name in (*methods, "predict", "predict_proba", "decision_function", "transform"):
+                own, original = (_definition(owner, name) for owner in (type(model), kind))
+                if original is not None and (own is not original or name in vars(model)):
+                    refuse(model, f"it overrides {kind.__name__}.{name}")
+            return True
+    return False
+
+
+def _definition(kind: type, name: str) -> Any:
+    for owner in kind.__mro__:
+        if name in vars(owner):
+            return vars(owner)[name]
+    return None
+
+
+def assemble(
+    sizes: Ints, feature: Ints, left: Ints, right: Ints, leaf_rows: Ints, **fields: Any
+) -> Forest:
+    """A forest from trees laid end to end, whose children are numbered within each tree.
+
+    `left` is negative at a leaf, and `leaf_rows` holds each leaf's row of `values`, in order.
+    """
+    roots = (np.cumsum(sizes) - sizes).astype(np.int32)
+    start, leaves = np.repeat(roots, sizes), np.flatnonzero(left < 0)
+    feature, left, right = (nodes.astype(np.int32) for nodes in (feature, left, right))
+    left += start
+    right += start
+    feature[leaves], left[leaves], right[leaves] = -1, leaf_rows, 0
+    fields.setdefault("category_set", np.full(len(feature), -1, np.int32))
+    return Forest(roots=roots, feature=feature, left=left, right=right, **fields)
+
+
+def boosted(
+    sizes: Ints, left: Ints, value: Floats, tree_class: Ints, base: Floats, **fields: Any
+) -> Forest:
+    """`assemble` for trees that each add to one score. A lone score is class 1's, against 0."""
+    if len(base) == 1:
+        base, tree_class = np.append(0.0, base), tree_class + 1
+    leaves = np.flatnonzero(left < 0)
+    rows = np.arange(len(leaves))
+    values = np.zeros((len(leaves), len(base)))
+    values[rows, np.repeat(tree_class, sizes)[leaves]] = value[leaves]
+    return assemble(sizes, left=left, leaf_rows=rows, values=values, base=base, **fields)
+
+
+def unfold(forest: Forest) -> Forest:
+    """Copy out the nodes that the roots reach, as trees with each parent before its children.
+
+    A node that has two parents is copied, with all below it, once for each.
+    """
+    levels, trees, count = [forest.roots], [np.arange(len(forest.roots))], len(forest.roots)
+    while len(levels[-1]):
+        split = forest.feature[levels[-1]] >= 0
+        parents = levels[-1][split]
+        count += 2 * len(parents)
+        remedy = "A number that stands for missing multiplies the nodes: train with NaN instead."
+        refuse_above(MAX_NODES, count, "tree nodes", remedy)
+        levels.append(np.stack([forest.left[parents], forest.right[parents]], axis=1).ravel())
+        trees.append(np.repeat(trees[-1][split], 2))
+    # Level by level, the children of the k-th split stand side by side at n_trees + 2 k.
+    nodes, order = np.concatenate(levels), np.argsort(np.concatenate(trees), kind="stable")
+    place = np.empty(count, np.int32)
+    place[order] = np.arange(count)
+    split, n_trees = forest.feature[nodes] >= 0, len(forest.roots)
+    left, right = forest.left[nodes], np.zeros(count, np.int32)
+    left[split], right[split] = place[n_trees::2], place[n_trees + 1 :: 2]
+    nodes = nodes[order]
+    return replace(
+        forest,
+        roots=place[:n_trees],
+        left=left[order],
+        right=right[order],
+        feature=forest.feature[nodes],
+        threshold=forest.threshold[nodes],
+        missing_left=forest.missing_left[nodes],
+        category_set=forest.category_set[nodes],
+    )
+
+
+def pack_members(n_sets: int, sets: Ints, codes: Ints) -> Array:
+    """`Forest.category_sets` from pairs of a set and a code that is in it."""
+    packed = np.zeros((n_sets, codes.max(initial=0) // 8 + 1), np.uint8)
+    np.bitwise_or.at(packed, (sets, codes >> 3), (1 << (codes & 7)).astype(np.uint8))
+    return packed

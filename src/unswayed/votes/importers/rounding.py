@@ -1,0 +1,72 @@
+"""Other libraries' floating point: exact thresholds, and bounds on the error of their sums."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from unswayed.runtime.arrays import Array, Floats, Ints
+
+UNIT = 2.0**-53  # the largest relative error of one float64 operation
+UNIT_32 = 2.0**-24
+
+
+def last_at_most(threshold: Floats) -> Floats:
+    """The largest float64 x with `float32(x) <= threshold`."""
+    with np.errstate(over="ignore"):
+        nearest = threshold.astype(np.float32)
+    return _last_cast_to(_step(nearest, nearest > threshold))
+
+
+def last_below(threshold: Array) -> Floats:
+    """The largest float64 x with `float32(x) < threshold`, for float32 thresholds."""
+    return _last_cast_to(_step(threshold, threshold > -np.inf))
+
+
+def _step(values: Array, down: Array) -> Array:
+    """Float32 values, each moved to the next one below where `down`."""
+    bits = values.view(np.int32)
+    bits = np.where(bits == 0, np.int32(-(2**31)), bits)  # zero steps down as -0.0 does
+    return (bits - down * ((bits >> 31) | 1)).view(np.float32)
+
+
+def _last_cast_to(values: Array) -> Floats:
+    """The largest float64 that is cast to each float32 value or a lower one.
+
+    The cast is monotone and changes at the midpoint to the next float32, which float64 holds
+    exactly. The midpoint itself goes to the neighbour whose last bit is even.
+    """
+    above = -_step(-values, values < np.inf)
+    low, high = (
+        np.clip(ends.astype(np.float64), -(2.0**128), 2.0**128) for ends in (values, above)
+    )
+    bits = ((low + high) / 2).view(np.int64)
+    bits -= (values.view(np.int32) & 1) * ((bits >> 63) | 1)
+    return np.where(values == np.inf, np.inf, bits.view(np.float64))
+
+
+def reach(sizes: Ints, value: Floats, tree_class: Ints, base: Floats) -> Floats:
+    """For each score, the largest size of any sum of its base and at most one leaf a tree.
+
+    `value` is each node's, and 0 at a split.
+    """
+    roots = np.cumsum(sizes) - sizes
+    ends = [
+        np.bincount(tree_class, np.maximum.reduceat(sign * value, roots).clip(0), len(base))
+        for sign in (1, -1)
+    ]
+    return np.maximum(*ends) + np.abs(base)
+
+
+def sum_error(n_steps: int | Ints, largest: float | Floats, dtype: DTypeLike) -> Floats:
+    """The most that `n_steps` additions, in any order, lose if no partial sum exceeds `largest`.
+
+    Proof. With u the unit roundoff, a computed partial sum is at most (1 + u)^n times the exact
+    bound, and each addition is off by at most half the spacing of floats at that size.
+    """
+    unit = float(np.finfo(dtype).eps) / 2  # type: ignore[arg-type]
+    grown = np.asarray(largest) * np.exp(unit * (np.asarray(n_steps) + 2))
+    return n_steps * np.spacing(grown.astype(dtype)).astype(np.float64) / 2
+
+
+def worst_pair(errors: Floats) -> float:
+    """From a bound on each score's error to a bound on the error of any difference."""
+    return float(np.sort(errors)[-2:].sum())
