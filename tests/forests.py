@@ -4,10 +4,11 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-
 from twins import around
+
 from unswayed import Ball, Box
 from unswayed.columns import Column, Schema, Table
+from unswayed.estimator import VoteClassifier
 from unswayed.votes.forest import Forest, pack_categories
 
 CUTS = np.array([-1.0, 0.0, 0.5, 1.0, 2.0])
@@ -71,7 +72,9 @@ def points_of(region, row):
     if region.norm is None:
         return points
     change = np.where(np.isnan(points) & np.isnan(x), 0, points - x)
-    sizes = (change != 0).sum(axis=1) if region.norm == 0 else np.linalg.norm(change, region.norm, 1)
+    sizes = (
+        (change != 0).sum(axis=1) if region.norm == 0 else np.linalg.norm(change, region.norm, 1)
+    )
     return points[sizes <= region.budgets[row]]
 
 
@@ -90,3 +93,11 @@ def plain_scores(forest, point):
             node = forest.left[node] if left else forest.right[node]
         scores += forest.values[forest.left[node]]
     return scores
+
+
+class Given(VoteClassifier):
+    """An estimator around a vote that a test built."""
+
+    def __init__(self, vote, n_classes=2, schema=SCHEMA):
+        self.vote_, self.schema_, self.threat_ = vote, schema, Box()
+        self.classes_ = np.arange(n_classes)

@@ -20,6 +20,8 @@ _HOMES = {
     "PartitionClassifier": "learners.partition",
     "RobustBaggingClassifier": "learners.bagging",
     "StableMarginClassifier": "learners.stable_margin",
+    "PublicRandomnessClassifier": "learners.public_randomness",
+    "paper_beta": "learners.gibbs",
     "load": "files.models",
     "save": "files.models",
 }

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from forests import (
     SCHEMA,
     plain_scores,
@@ -12,7 +11,10 @@ from forests import (
     random_threat,
     table_of,
 )
+
 from unswayed.columns import Table, differing
+from unswayed.votes.forest.nested import NestedForest
+from unswayed.votes.majority import majority
 
 
 def random_case(seed):
@@ -32,9 +34,19 @@ def test_scores_are_those_of_a_plain_walk(seed):
     assert np.array_equal(forest.scores(table), [plain_scores(forest, x) for x in table.points])
 
 
-@pytest.mark.parametrize("seed", range(300))
-def test_search_agrees_with_enumeration(seed):
-    forest, region = random_case(seed)
+def random_nested_case(seed):
+    rng = np.random.default_rng(seed)
+    n_classes = int(rng.integers(2, 4))
+    groups = [random_forest(rng, n_classes, rng.integers(2, 5)) for _ in range(rng.integers(1, 7))]
+    nested = majority(groups, n_classes)
+    assert isinstance(nested, NestedForest)
+    return nested, random_case(seed)[1]
+
+
+@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("case", [random_case, random_nested_case])
+def test_search_agrees_with_enumeration(case, seed):
+    forest, region = case(seed)
     labels = forest.predict(region.table)
     search = forest.search(region, labels, np.inf, minimise=True)
     for row, label in enumerate(labels):
@@ -46,6 +58,9 @@ def test_search_agrees_with_enumeration(seed):
             gaps = np.delete((scores[:, [label]] - scores).min(axis=0), label)
             proven = np.delete(search.gaps[row], label)
             assert (proven <= gaps).all()
+            needed = np.delete(np.arange(scores.shape[1]) < label, label)
+            if isinstance(forest, NestedForest):  # exact in the margin that poison radii use
+                proven, gaps = proven - needed, gaps - needed
             assert proven.min() == pytest.approx(gaps.min(), abs=1e-9)
     assert region.contains(search.points).all()
     assert np.array_equal(forest.predict(table_of(search.points)) != labels, search.found)

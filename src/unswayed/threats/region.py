@@ -8,6 +8,7 @@ import numpy as np
 
 from unswayed.columns import Category, Table, differing
 from unswayed.runtime.arrays import Bools, Floats, Ints
+from unswayed.runtime.floats import first_float
 
 _LARGEST = np.finfo(np.float64).max
 
@@ -66,9 +67,7 @@ class Region:
         scale: Any = self.scale if x.ndim == 1 else self.scale[:, None]
         if len(self) and self.scale.min() == self.scale.max():
             scale = self.scale[0]
-        with np.errstate(invalid="ignore", over="ignore"):
-            low = x + np.where(scale > 0, scale * self.down[columns], 0.0)
-            high = x + np.where(scale > 0, scale * self.up[columns], 0.0)
+        low, high = (_moved(x, scale, offsets[columns]) for offsets in (self.down, self.up))
         np.maximum(low, np.maximum(self.floor[columns], -_LARGEST), out=low)
         np.minimum(high, np.minimum(self.ceiling[columns], _LARGEST), out=high)
         if self.whole[columns].any():
@@ -118,10 +117,34 @@ class Region:
             slots = _slots(points[:, column], swaps.allowed.shape[1] - 1)
             inside[:, column] = swaps.allowed[swaps.group, slots] & (self.scale > 0)
         inside = (same | inside).all(axis=1)
-        if self.norm is None:
-            return inside
-        change = ~same if self.norm == 0 else np.where(same, 0.0, points - self.points)
-        return inside & (np.linalg.norm(change, self.norm, axis=1) <= self.budgets)
+        return inside if self.norm is None else inside & (self._sizes(points) <= self.budgets)
+
+    def least_scale(self, points: Floats) -> Floats:
+        """For points that some scale reaches, the smallest float that does."""
+        rows, columns = np.nonzero(differing(points, self.points))
+        x, target = self.points[rows, columns], points[rows, columns]
+        rising, swapped = target > x, self.table.schema.categorical[columns]
+        offsets = np.where(rising, self.up[columns], self.down[columns])
+
+        def reaches(scale: Floats) -> Bools:
+            end = _moved(x, scale, offsets)
+            return swapped | np.where(rising, end >= target, end <= target)
+
+        least = np.zeros(len(self))
+        np.maximum.at(least, rows, first_float(reaches, np.zeros(len(x)), np.full(len(x), np.inf)))
+        if self.norm in (1, 2):
+            sizes, far = self._sizes(points), np.full(len(self), np.inf)
+            enough = first_float(
+                lambda scale: sizes <= self.budget * scale, np.zeros(len(self)), far
+            )
+            least = np.where(least > 0, np.maximum(least, enough), 0.0)
+        return least
+
+    def _sizes(self, points: Floats) -> Floats:
+        moved = differing(points, self.points)
+        with np.errstate(over="ignore"):
+            change = moved if self.norm == 0 else np.where(moved, points - self.points, 0.0)
+            return np.linalg.norm(change, self.norm, axis=1)
 
     def decode(self, points: Floats) -> Any:
         """Points of the region in the user's container, with categories that the threat offers."""
@@ -134,6 +157,11 @@ class Region:
             return self.table.schema.columns[column].value(code)
 
         return self.table.decode(points, name)
+
+
+def _moved(x: Floats, scale: Any, offsets: Any) -> Floats:
+    with np.errstate(invalid="ignore", over="ignore"):  # 0 times infinity is no move
+        return x + np.where((scale > 0) & (offsets != 0), scale * offsets, 0.0)
 
 
 def _slots(codes: Floats, n_codes: int) -> Ints:

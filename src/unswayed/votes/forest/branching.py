@@ -13,7 +13,6 @@ import numpy as np
 
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints
 from unswayed.runtime.compiled import kernel, subkernel
-from unswayed.votes.forest import relaxation
 from unswayed.votes.forest.domain import (
     BUDGET_MARGIN,
     NO_NORM,
@@ -27,6 +26,8 @@ from unswayed.votes.forest.fixed_point import SUM_BITS, FixedPoint, lead_needed
 from unswayed.votes.forest.layout import LEAF
 from unswayed.votes.forest.pruning import Pruned, prune
 from unswayed.votes.forest.relaxation import (
+    LEAD,
+    MOMENTUM,
     Relaxation,
     follow_paths,
     lead_of_choice,
@@ -43,11 +44,38 @@ FAR = 1 << (SUM_BITS + 2)  # beyond any lead
 WORK_PER_CALL = 400_000  # node visits: about a millisecond
 NOTHING, DOUBTFUL, CERTAIN = 0, 1, 2  # what has been found; a doubtful point is too near a tie
 
-_COUNTS = """row started rival depth work found needed target least granule floor
-    reach_splits n_roots n_splits n_open n_live n_tolled settled_low settled_high low high nodes rounds""".split()
-PARAMS = dict(p_momentum=0.7, p_root=1.0, p_depth=1.0, p_recent=0.0, p_sum=0.0, p_theta=1.0, p_rounds=10, p_root_rounds=30, p_over=0.1, p_shrink=0.7, p_patience=3)
+_ROUNDS, _FIRST_ROUNDS = 8, 30  # subgradient steps on a domain, and on the whole region
+
 RUN = np.dtype(
-    [*((name, "i8") for name in _COUNTS), ("price", "f8"), ("toll_limit", "f8"), ("spread", "f8"), ("minimise", "?"), *((n, "f8") for n in PARAMS)],
+    [
+        ("minimise", "?"),
+        ("row", "i8"),
+        ("started", "?"),
+        ("work", "i8"),
+        ("found", "i8"),
+        ("least", "i8"),  # the least lead seen at any point, less the lead needed there
+        ("reach_splits", "i8"),  # splits left by the whole region
+        # The contest with one rival:
+        ("rival", "i8"),  # -1 between rivals
+        ("needed", "i8"),
+        ("target", "i8"),  # only leads below this are of interest
+        ("floor", "i8"),  # the sum of the trees' worst leaves
+        ("granule", "i8"),  # every lead is `floor` plus a multiple of this power of two
+        ("n_roots", "i8"),
+        ("settled_low", "i8"),  # the lead from all other trees
+        ("settled_high", "i8"),
+        ("spread", "f8"),  # the mean range of a tree's leads
+        ("toll_limit", "f8"),  # the largest such range
+        ("price", "f8"),  # of the whole spare budget
+        # The current domain:
+        ("depth", "i8"),
+        ("n_splits", "i8"),
+        ("n_open", "i8"),
+        ("n_live", "i8"),
+        ("n_tolled", "i8"),
+        ("low", "i8"),  # the lead from the trees that are constant on it
+        ("high", "i8"),
+    ],
     align=True,
 )
 
@@ -75,7 +103,7 @@ class Contest(NamedTuple):
 
     @classmethod
     def allocate(cls, nodes: Array, n_trees: int) -> "Contest":
-        leads, tolls = np.empty(len(nodes), relaxation.LEAD), np.empty(len(nodes), np.int64)
+        leads, tolls = np.empty(len(nodes), LEAD), np.empty(len(nodes), np.int64)
         roots = np.arange(n_trees, dtype=np.uint32)
         return cls(np.empty_like(nodes), leads, tolls, roots.copy(), roots)
 
@@ -101,7 +129,9 @@ def advance(
         gaps, witness, run.work = rows.gaps[row], rows.witnesses[row], 0
         if not run.started:
             enter_row(domain, rows.points[row], rows.low[row], rows.high[row], rows.offers[row])
-            run.reach_splits = prune(forest, contest.all_roots, domain, budget * BUDGET_MARGIN, reach)
+            run.reach_splits = prune(
+                forest, contest.all_roots, domain, budget * BUDGET_MARGIN, reach
+            )
             run.started, run.rival, run.found, run.least = True, -1, NOTHING, FAR
             for rival in range(len(gaps)):
                 gaps[rival] = FAR
@@ -141,7 +171,10 @@ def _weigh(
         lead = fixed.units[leaf, np.uint32(label)] - fixed.units[leaf, np.uint32(rival)]
         leads[place].low, leads[place].high = lead - fixed.doubts[leaf], lead + fixed.doubts[leaf]
     for index in range(run.reach_splits - 1, -1, -1):
-        left, right = leads[np.uint64(n_trees + 2 * index)], leads[np.uint64(n_trees + 2 * index + 1)]
+        left, right = (
+            leads[np.uint64(n_trees + 2 * index)],
+            leads[np.uint64(n_trees + 2 * index + 1)],
+        )
         above = leads[reach.splits[np.uint64(index)].place]
         above.low, above.high = min(left.low, right.low), max(left.high, right.high)
     total = fixed.base[label] - fixed.base[rival] - fixed.base_doubt
@@ -176,7 +209,7 @@ def _next_rival(
         contest.tolls[place] = 0
     for index in range(run.reach_splits):
         differences |= leads[n_trees + 2 * index].low - leads[n_trees + 2 * index + 1].low
-    run.granule = differences & -differences  # every lead is `floor` plus a multiple of this
+    run.granule = differences & -differences
     lead = fixed.base[label] - fixed.base[rival]
     run.settled_low, run.settled_high = lead - fixed.base_doubt, lead + fixed.base_doubt
     run.n_roots, run.toll_limit, run.spread = 0, 0.0, 0.0
@@ -214,17 +247,14 @@ def _examine(
     n_variables = list_variables(trees.nodes, trees.splits[: run.n_splits], domain, spare, listing)
     run.n_live = listing.variables[n_variables - 1].end if n_variables else 0
     set_up(run, trees, contest.leads, contest.tolls, listing, dual)
-    run.nodes += 1
-    budgeted = domain.norm != NO_NORM and 0 < spare < np.inf
-    best, pace, stalls, price_trend = -FAR, run.p_theta, 0, 0.0
-    for visit in range(int(run.p_rounds if run.depth else run.p_root_rounds)):
-        run.rounds += 1
+    budgeted = domain.norm != NO_NORM and 1e-200 < spare < 1e200
+    best, price_trend = -FAR, 0.0
+    for visit in range(_ROUNDS if run.depth else _FIRST_ROUNDS):
         run.work += run.n_splits + 8 * run.n_roots + 50
         price_edges(run, trees, dual, listing.edge_costs)
         price = run.price / spare if budgeted else 0.0
         bound, extra = choose_options(domain, listing, n_variables, price)
         bound += run.low - (np.int64(run.price * BUDGET_MARGIN) + 1 if price else 0)
-        stalls = 0 if bound > best else stalls + 1
         best = max(best, bound)
         if extra <= spare and _reachable(run, best) < run.target:
             low, high = lead_of_choice(run, trees.nodes, contest.leads, dual, listing.taken)
@@ -242,19 +272,18 @@ def _examine(
             return -1, _reachable(run, best)
         length = follow_paths(run, trees.nodes, dual, listing.taken, np.int64(visit))
         if budgeted:
-            price_trend = run.p_momentum * price_trend + min(extra / spare - 1, 4.0)
+            price_trend = MOMENTUM * price_trend + min(extra / spare - 1, 4.0)
             price_trend *= run.price > 0 or price_trend > 0
             length += price_trend * price_trend
         if length == 0:
             break
-        if stalls >= run.p_patience:
-            pace, stalls = pace * run.p_shrink, 0
+        # Polyak's step, aimed a little past the bound that would close the domain.
         aim = min(_reachable(run, run.target) - run.granule, best + run.spread * run.n_open)
-        step = pace * (aim + run.p_over * run.spread - bound) / length
+        step = (aim + run.spread - bound) / length
         move_tolls(run, dual, step)
         run.price = max(0.0, min(run.price + step * price_trend, float(FAR)))
     save_tolls(run, trees, dual, contest.tolls)
-    return most_disputed(run, dual), _reachable(run, best)
+    return most_disputed(dual.demand[: 2 * run.n_live]), _reachable(run, best)
 
 
 @subkernel

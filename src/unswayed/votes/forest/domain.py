@@ -57,7 +57,8 @@ def cost(norm: int, x: float, value: float) -> float:
         return 0.0
     if norm == 0:
         return 1.0
-    return abs(value - x) if norm == 1 else (value - x) * (value - x)
+    change = abs(value - x)
+    return min(change if norm == 1 else change * change, 1e300)  # too low is safe; inf is not
 
 
 @subkernel
@@ -87,7 +88,12 @@ def enter_row(domain: Domain, x: Floats, low: Floats, high: Floats, offers: Bool
 @subkernel
 def narrow(domain: Domain, index: int, depth: int) -> None:
     """Recompute one column, and the sides of its cuts, from the first `depth` decisions."""
-    cuts, sets, sides, column = domain.cuts, domain.category_sets, domain.sides, domain.columns[index]
+    cuts, sets, sides, column = (
+        domain.cuts,
+        domain.category_sets,
+        domain.sides,
+        domain.columns[index],
+    )
     if column.first_offer < column.end_offer:
         _narrow_categories(domain, index, depth)
     elif column.categorical or column.x != column.x:
@@ -115,7 +121,12 @@ def narrow(domain: Domain, index: int, depth: int) -> None:
 
 @subkernel
 def _narrow_categories(domain: Domain, index: int, depth: int) -> None:
-    cuts, sets, codes, column = domain.cuts, domain.category_sets, domain.codes, domain.columns[index]
+    cuts, sets, codes, column = (
+        domain.cuts,
+        domain.category_sets,
+        domain.codes,
+        domain.columns[index],
+    )
     first = end = column.first_offer
     for offer in range(first, column.end_offer):
         if domain.offers[offer]:

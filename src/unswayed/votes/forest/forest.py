@@ -1,8 +1,8 @@
 """A sum of trees as plain arrays: one form for prediction, verification and saving."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, fields
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from unswayed.threats import Region
 from unswayed.votes.forest.fixed_point import FixedPoint, to_fixed_point
 from unswayed.votes.forest.layout import Layout, lay_out
 from unswayed.votes.forest.routing import sum_leaves
-from unswayed.votes.forest.search import search_sum
+from unswayed.votes.forest.search import search_sum, sign_then_gap
 from unswayed.votes.vote import Search, Vote
 
 _NODE_TYPES = {
@@ -80,11 +80,23 @@ class Forest(Vote):
         one_hot = np.array_equal(self.values, np.eye(len(self.base))[self.values.argmax(axis=1)])
         return len(self.roots) == 1 and one_hot and not self.base.any()
 
+    @property
+    def counts_votes(self) -> bool:
+        """Whether the scores are small whole numbers from the trees alone, with the usual ties."""
+        whole = (self.values == np.round(self.values).clip(-(2**20), 2**20)).all()
+        return bool(whole) and not (self.base.any() or self.rounding or self.ties_to_higher)
+
     @classmethod
     def majority_of(cls, members: Sequence[Vote]) -> Vote | None:
+        from unswayed.votes.forest.nested import NestedForest  # it builds on this class
+
         forests = [member for member in members if isinstance(member, Forest)]
-        if len(forests) == len(members) and all(forest.is_ballot for forest in forests):
+        if len(forests) < len(members):
+            return None
+        if all(forest.is_ballot for forest in forests):
             return cls.join(forests)
+        if all(forest.counts_votes for forest in forests):
+            return NestedForest(tuple(forests), len(forests[0].base))
         return None
 
     @classmethod
@@ -120,7 +132,7 @@ class Forest(Vote):
         )
 
     @cached_property
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return lay_out(self)
 
     @cached_property
@@ -128,10 +140,10 @@ class Forest(Vote):
         return to_fixed_point(self)
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return {item.name: getattr(self, item.name) for item in fields(self)}
 
     def scores(self, table: Table) -> Floats:
-        return sum_leaves(self._layout, self.values, self.base, table.points)
+        return sum_leaves(self.layout, self.values, self.base, table.points)
 
     def leads(self, table: Table, labels: Ints) -> Floats:
         doubt = self._fixed.base_doubt + self._fixed.doubts.max(initial=0)
@@ -146,15 +158,8 @@ class Forest(Vote):
     def search(
         self, region: Region, labels: Ints, time_limit: float, *, minimise: bool = False
     ) -> Search:
-        # The sign comes first, so that a row whose exact gap is out of reach is still decided.
-        seconds = np.full(len(region), time_limit, np.float64)
-        result = search_sum(self._layout, self._fixed, region, labels, seconds, minimise=False)
-        if minimise and result.holds.any():
-            held = np.flatnonzero(result.holds)
-            rows = region.take(held), labels[held], seconds[held]
-            exact = search_sum(self._layout, self._fixed, *rows, minimise=True)
-            result.gaps[held] = np.maximum(result.gaps[held], exact.gaps)
-        return result
+        search = partial(search_sum, self.layout, self._fixed)
+        return sign_then_gap(search, region, labels, time_limit, minimise)
 
     def check(self, schema: Schema, n_classes: int) -> None:
         require_array(self.feature, "feature", np.int32, None)

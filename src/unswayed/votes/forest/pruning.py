@@ -26,7 +26,9 @@ class Pruned(NamedTuple):
     @classmethod
     def allocate(cls, n_nodes: int) -> "Pruned":
         size = n_nodes + 2
-        return cls(np.empty(size, NODE), np.empty(size, SPLIT), np.empty(size), np.empty(size, VISIT))
+        return cls(
+            np.empty(size, NODE), np.empty(size, SPLIT), np.empty(size), np.empty(size, VISIT)
+        )
 
 
 @subkernel

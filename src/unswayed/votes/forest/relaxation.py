@@ -22,6 +22,7 @@ from unswayed.votes.forest.layout import LEAF
 from unswayed.votes.forest.pruning import Pruned
 from unswayed.votes.forest.variables import Variables
 
+MOMENTUM = 0.7
 # The toll of the edge into a node. `visit` is the last round in which a cheapest path used it.
 TOLL = np.dtype([("amount", "i8"), ("trend", "f4"), ("visit", "i2"), ("listed", "i2")])
 # A leaf's lead in units lies between `low` and `high`.
@@ -134,20 +135,22 @@ def follow_paths(run: Any, nodes: Array, dual: Relaxation, taken: Ints, visit: i
     A toll should rise where a cheapest path uses an edge that the point does not take, and fall
     where the point takes an edge that no path uses.
     """
-    cheapest, edges, tolls, n_tolled = dual.cheapest, dual.edges, dual.tolls, np.uint32(run.n_tolled)
-    weight = 1.0 + visit * run.p_recent
+    cheapest, edges, tolls, n_tolled = (
+        dual.cheapest,
+        dual.edges,
+        dual.tolls,
+        np.uint32(run.n_tolled),
+    )
     for left in dual.open_roots[: run.n_open]:
         place = np.uint32(left + 1 - taken[edges[left]])
-        dual.demand[edges[place]] += weight * run.p_root
-        depth_weight = weight
+        dual.demand[edges[place]] += 2
         while nodes[place].cut != LEAF:
             left = nodes[place].child
             right = cheapest[np.uint32(left + 1)] - cheapest[left] + taken[edges[left]] <= 0
             place = np.uint32(left + right)
             toll = tolls[place]
             toll.visit = visit
-            dual.demand[edges[place]] += depth_weight
-            depth_weight *= run.p_depth
+            dual.demand[edges[place]] += 1
             dual.tolled[n_tolled] = place
             joins = (toll.listed == 0) & (taken[edges[place]] == 0)
             toll.listed |= joins
@@ -155,7 +158,7 @@ def follow_paths(run: Any, nodes: Array, dual: Relaxation, taken: Ints, visit: i
     run.n_tolled, length = n_tolled, 0.0
     for place in dual.tolled[:n_tolled]:
         toll = tolls[place]
-        trend = run.p_momentum * toll.trend + (np.int64(toll.visit == visit) - taken[edges[place]])
+        trend = MOMENTUM * toll.trend + (np.int64(toll.visit == visit) - taken[edges[place]])
         trend *= (toll.amount > 0) | (trend > 0)
         toll.trend = trend
         length += trend * trend
@@ -173,12 +176,12 @@ def move_tolls(run: Any, dual: Relaxation, step: float) -> None:
 
 
 @subkernel
-def most_disputed(run: Any, dual: Relaxation) -> int:
+def most_disputed(demand: Floats) -> int:
     """The edge to branch into: the more wanted side of the cut most wanted both ways."""
     best, chosen = -1.0, 0
-    for number in range(run.n_live):
-        left, right = dual.demand[2 * number], dual.demand[2 * number + 1]
-        score = left * right + run.p_sum * (left + right) ** 2
+    for number in range(len(demand) // 2):
+        left, right = demand[2 * number], demand[2 * number + 1]
+        score = left * right
         if score > best:
             best, chosen = score, 2 * number + (right > left)
     return chosen

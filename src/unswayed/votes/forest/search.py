@@ -1,15 +1,15 @@
 """The verifier's Python side: it allocates, keeps each row's clock and reads off the result."""
 
 import time
-from functools import partial
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from unswayed.runtime.arrays import Array, Ints
 from unswayed.runtime.jobs import stop_if_cancelled
 from unswayed.threats import Region
-from unswayed.votes.forest.branching import NOTHING, PARAMS, RUN, Contest, Rows, advance
+from unswayed.votes.forest.branching import NOTHING, RUN, Contest, Rows, advance
 from unswayed.votes.forest.domain import COLUMN, DECISION, NO_NORM, Domain
 from unswayed.votes.forest.fixed_point import FixedPoint
 from unswayed.votes.forest.layout import Layout
@@ -20,7 +20,23 @@ from unswayed.votes.forest.variables import Variables
 from unswayed.votes.vote import Search
 
 _OFFERS_PER_BLOCK = 1 << 24
-STATS = [0, 0]
+
+
+def sign_then_gap(
+    search: Callable[[Region, Ints, Array, bool], Search],
+    region: Region,
+    labels: Ints,
+    time_limit: float,
+    minimise: bool,
+) -> Search:
+    """The verdict comes first, so that a row whose exact gap is out of reach is still decided."""
+    seconds = np.full(len(region), time_limit, np.float64)
+    result = search(region, labels, seconds, False)
+    if minimise and result.holds.any():
+        held = np.flatnonzero(result.holds)
+        exact = search(region.take(held), labels[held], seconds[held], True)
+        result.gaps[held] = np.maximum(result.gaps[held], exact.gaps)
+    return result
 
 
 def search_sum(
@@ -41,12 +57,8 @@ def search_sum(
     for block, rows in blocks_of_rows(region, labels, domain, result):
         runs = np.zeros(1, RUN)
         runs["minimise"] = minimise
-        for k, v in PARAMS.items():
-            runs[k] = v
         step = partial(advance, runs, layout.nodes, fixed, rows, domain, *scratch)
         keep_time(step, runs[0], seconds[block], rows, domain)
-        STATS[0] += runs[0]["nodes"]
-        STATS[1] += runs[0]["rounds"]
         rivals = np.arange(n_classes) - rows.labels[:, None]
         needed = rivals > 0 if fixed.ties_to_higher else rivals < 0
         result.found[block] = rows.found != NOTHING
@@ -88,15 +100,29 @@ def blocks_of_rows(
         offers = [np.empty((len(part), 0), bool), *map(part.options, sorted(part.swaps))]
         with np.errstate(over="ignore"):
             budgets = part.budgets**2 if part.norm == 2 else part.budgets
-        points, low, high = (np.require(a, None, ["C", "W"]) for a in (part.points, part.low, part.high))
+        points, low, high = (
+            np.require(a, None, ["C", "W"]) for a in (part.points, part.low, part.high)
+        )
         gaps = np.zeros((len(part), result.gaps.shape[1]), np.int64)
-        yield block, Rows(
-            points, low, high, np.hstack(offers), budgets, labels[block].astype(np.int64),
-            gaps, np.zeros(len(part), np.int64), result.points[block],
+        yield (
+            block,
+            Rows(
+                points,
+                low,
+                high,
+                np.hstack(offers),
+                budgets,
+                labels[block].astype(np.int64),
+                gaps,
+                np.zeros(len(part), np.int64),
+                result.points[block],
+            ),
         )
 
 
-def keep_time(step: Callable[[], None], run: Array, seconds: Array, rows: Rows, domain: Domain) -> None:
+def keep_time(
+    step: Callable[[], None], run: Array, seconds: Array, rows: Rows, domain: Domain
+) -> None:
     """Call `step` until the rows are done, moving on from any row whose time is up."""
     while run["row"] < len(seconds):
         stop_if_cancelled()

@@ -21,7 +21,11 @@ class Trimming(NamedTuple):
 
     @classmethod
     def allocate(cls, n_trees: int, n_classes: int) -> "Trimming":
-        return cls(np.empty(n_trees, PATH), np.empty(n_trees + 1, np.int64), np.empty(n_classes + 1, np.int64))
+        return cls(
+            np.empty(n_trees, PATH),
+            np.empty(n_trees + 1, np.int64),
+            np.empty(n_classes + 1, np.int64),
+        )
 
 
 @subkernel

@@ -26,7 +26,7 @@ OPTION = np.dtype([("value", "f8"), ("cost", "f8")])
 
 
 class Variables(NamedTuple):
-    """Live cuts are numbered in order. Edge 2 i is the left side of live cut i, 2 i + 1 its right."""
+    """Live cuts are numbered in order. Edges 2 i and 2 i + 1 are the sides of live cut i."""
 
     marks: Ints  # a bit for each cut, all clear between uses
     number_of: Ints  # for each cut that is live
@@ -73,7 +73,9 @@ def list_variables(
         while end < n_live and live[end] < column.end_cut:
             end += 1
         variable.end, variable.first_option = end, n_options
-        count = column.end_code - column.first_offer if column.categorical else end - variable.first + 1
+        count = (
+            column.end_code - column.first_offer if column.categorical else end - variable.first + 1
+        )
         for index in range(count):
             if column.categorical:
                 value, valid = domain.codes[column.first_offer + index], True
@@ -88,7 +90,9 @@ def list_variables(
             extra = cost(domain.norm, column.x, value) - column.spent
             option = listing.options[n_options]
             option.value, option.cost = value, extra if valid and extra <= spare else -1.0
-            if valid and (value == column.nearest or (value != value and column.nearest != column.nearest)):
+            if valid and (
+                value == column.nearest or (value != value and column.nearest != column.nearest)
+            ):
                 variable.home, option.cost = n_options, 0.0
             n_options += 1
         variable.end_option = n_options
@@ -105,14 +109,19 @@ def choose_options(
     Returns that total, rounded down, and what the options take of the budget. Of equally cheap
     options the nearest wins, so that witnesses change little.
     """
-    edge_costs, taken, options, sets = listing.edge_costs, listing.taken, listing.options, domain.category_sets
+    edge_costs, taken, options, sets = (
+        listing.edge_costs,
+        listing.taken,
+        listing.options,
+        domain.category_sets,
+    )
     total, spent = 0, 0.0
     for variable in listing.variables[:n_variables]:
         first, end, home = variable.first, variable.end, variable.home
         best, chosen = np.int64(1) << 62, home
         if domain.columns[variable.column].categorical:
             for index in range(variable.first_option, variable.end_option):
-                value = np.int64(price * options[index].cost)
+                value = np.int64(price * max(options[index].cost, 0.0))
                 for cut in range(first, end):
                     test = domain.cuts[listing.live[cut]]
                     value += edge_costs[2 * cut + goes_right(test, sets, options[index].value)]
@@ -125,7 +134,7 @@ def choose_options(
             shift, running = variable.first_option - first, 0
             for cut in range(first, end + 1):
                 option = options[np.uint64(cut + shift)]
-                value = running + np.int64(price * option.cost)
+                value = running + np.int64(price * max(option.cost, 0.0))
                 better = (option.cost >= 0) & (value - (cut + shift <= home) < best)
                 best, chosen = value if better else best, cut + shift if better else chosen
                 if cut < end:
