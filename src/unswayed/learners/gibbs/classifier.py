@@ -1,0 +1,125 @@
+"""The estimator: it picks the class and the temperature."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from unswayed.estimator import Sample
+from unswayed.learners.gibbs.grid import Grid
+from unswayed.learners.gibbs.listed import ListPosterior
+from unswayed.learners.gibbs.mechanism import MixtureClassifier, Posterior, decide
+from unswayed.learners.gibbs.stumps import StumpPosterior
+from unswayed.learners.gibbs.trees import TreePosterior, tests_that_fit
+from unswayed.learners.public_randomness import draw_seed
+from unswayed.oracles.hypotheses import check_hypotheses
+from unswayed.threats import Threat
+from unswayed.votes.vote import Vote
+
+_CLASSES = ("auto", "stumps", "trees")
+_MANY_TESTS, _FEW_TESTS, _FEWEST_TESTS = 31, 7, 3
+
+# beta is one of these over budget ** 0.75. A prior that knows nothing of the columns needs more.
+_BLIND, _GRID_STUMPS, _GRID_TREES = 0.5, 0.1, 0.2
+
+
+class GibbsClassifier(MixtureClassifier):
+    """The exponential mechanism, computed exactly: a poison radius for every prediction.
+
+    Each hypothesis has weight `prior * exp(-beta * mistakes)`, and the heaviest class wins.
+
+    Parameters
+    ----------
+    hypotheses
+        `"stumps"`, `"trees"` (all of depth 2), or a list of functions from X to labels or of
+        fitted estimators. `"auto"` is trees if there is a `reference` and they fit, else stumps.
+    budget
+        The inserted plus deleted rows to prepare for. It sets beta.
+    threat
+        If given, a row is a mistake unless all of U(x) is right, and certificates are joint.
+    reference
+        Trusted, unlabelled rows, whose quantiles become the thresholds. Never the training rows.
+    threshold
+        Class 1 wins when its probability is above this. `"random"` draws it once, in public.
+    beta
+        Overrides the budget's temperature; see `paper_beta`.
+    random_state
+        Seeds a random threshold.
+
+    Attributes
+    ----------
+    beta_, posterior_
+        The temperature, which is also `step_`, and the distribution that `draw` samples.
+    """
+
+    def __init__(
+        self,
+        hypotheses: Any = "auto",
+        *,
+        budget: int = 10,
+        threat: Threat | None = None,
+        reference: Any = None,
+        threshold: float | str = 0.5,
+        beta: float | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.hypotheses = hypotheses
+        self.budget = budget
+        self.threat = threat
+        self.reference = reference
+        self.threshold = threshold
+        self.beta = beta
+        self.random_state = random_state
+
+    def draw(self, random_state: Any = None) -> Any:
+        """One hypothesis, drawn with its exact probability: the proper learner.
+
+        It is an item of the user's list, or else a fitted tree that `predict`s and that `certify`
+        takes. It has no poison radius of its own. With `random_state=None` each draw is new.
+        """
+        check_is_fitted(self, "vote_")
+        rng = np.random.default_rng(draw_seed(random_state, fresh=True))
+        return self.posterior_.draw(rng, self.schema_, self.classes_)
+
+    def _learn(self, sample: Sample) -> Vote:
+        self.posterior_, n_terms = self._posterior(sample)
+        self.step_ = self.beta_
+        return self.posterior_.mixture(
+            decide(self.public_weights_, self.beta_, len(sample), n_terms)
+        )
+
+    def _posterior(self, sample: Sample) -> tuple[Posterior, int]:
+        """The posterior, and the number of terms that a score adds up."""
+        schema, reference = sample.table.schema, self._reference(sample)
+        if not isinstance(self.hypotheses, str):
+            hypotheses = check_hypotheses(self.hypotheses)
+            return ListPosterior.fit(sample, self._set_beta(_BLIND), hypotheses), len(hypotheses)
+        if self.hypotheses not in _CLASSES:
+            raise ValueError(
+                f"hypotheses must be one of {_CLASSES} or a list, not {self.hypotheses!r}."
+            )
+        n_columns = len(schema.columns)
+        room = tests_that_fit(n_columns, len(sample.classes))
+        trees = self.hypotheses == "trees" or (
+            self.hypotheses == "auto" and reference is not None and room >= _FEWEST_TESTS
+        )
+        if not trees and reference is None:
+            return StumpPosterior.fit(sample, self._set_beta(_BLIND)), n_columns
+        if not trees:
+            depth, size, scale = 1, _MANY_TESTS, _GRID_STUMPS
+        elif room < 1:
+            raise ValueError(
+                f"{n_columns:,} columns and {len(sample.classes):,} classes are past the limit for "
+                "trees of depth 2. Use fewer columns, or hypotheses='stumps'."
+            )
+        elif reference is None:
+            depth, size, scale = 2, min(_MANY_TESTS, room), _BLIND
+        else:
+            depth, size, scale = 2, min(_FEW_TESTS, room), _GRID_TREES
+        grid = Grid.build(schema, reference, size)
+        return TreePosterior.fit(sample, self._set_beta(scale), grid, depth), 2 * len(grid)
+
+    def _set_beta(self, scale: float) -> float:
+        default = scale / self._budget() ** 0.75
+        self.beta_ = self._beta() or default
+        return self.beta_

@@ -1,0 +1,111 @@
+"""Stumps under a fixed prior, which needs no column's range.
+
+The prior picks a column. On a numeric one it picks a threshold from the fixed scale, two different
+labels for its sides and any label for missing values. On a categorical one it picks any label for
+each code. All thresholds between two neighbouring training values make the same mistakes, so the
+sum over them is exact: the training values say only where the sum is cut into pieces.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unswayed.columns import Schema
+from unswayed.estimator import Sample
+from unswayed.learners.gibbs.drawn import DrawnTree, Split
+from unswayed.learners.gibbs.mechanism import MAX_WEIGHTS, Posterior, draw_index, draw_other
+from unswayed.learners.gibbs.reach import column_ends
+from unswayed.learners.gibbs.tallies import accumulate, tally_columns, weigh_pieces
+from unswayed.runtime.arrays import Array, Floats, Ints
+from unswayed.runtime.limits import refuse_above
+from unswayed.votes.mixtures import Decision, StumpMixture
+from unswayed.votes.mixtures.logs import log_sum
+from unswayed.votes.mixtures.scale import last_at_or_below, position
+
+_CONSTANT_PRIOR = 0.01  # against 1 for each column; it keeps every class's weight above zero
+
+
+@dataclass(frozen=True, eq=False)
+class StumpPosterior(Posterior):
+    """`starts` and `knots` are the mixture's. Tallies are (knots, ends, classes) counts of rows.
+
+    The ends are the low and the high end of U(x), or x alone if nothing moves.
+    """
+
+    beta: float
+    starts: Ints
+    knots: Floats
+    tallies: Ints
+    class_sizes: Ints
+    categorical: Array
+
+    @classmethod
+    def fit(cls, sample: Sample, beta: float) -> "StumpPosterior":
+        schema, n_classes = sample.table.schema, len(sample.classes)
+        knots, tallies, size = [], [], 0
+        for column in tally_columns(*column_ends(sample), sample.labels, n_classes, schema.n_codes):
+            knots.append(column[0])
+            tallies.append(column[1])
+            size += len(column[0]) * n_classes
+            refuse_above(MAX_WEIGHTS, size, "thresholds times classes", "Pass a reference.")
+        starts = np.cumsum([0, *map(len, knots)], dtype=np.int64)
+        sizes = np.bincount(sample.labels, minlength=n_classes)
+        tables = np.concatenate(knots), np.concatenate(tallies)
+        return cls(beta, starts, *tables, sizes, schema.categorical)
+
+    def mixture(self, decision: Decision) -> StumpMixture:
+        shares = np.empty((len(self.knots), len(self.class_sizes)))
+        for column in range(len(self.categorical)):
+            self._fill(column, shares[self._rows(column)])
+        first = shares[self._rows(0)]
+        np.logaddexp(first, self._constants, out=first)
+        return StumpMixture(decision, self.starts, self.knots, shares)
+
+    def draw(self, rng: np.random.Generator, schema: Schema, classes: Array) -> DrawnTree:
+        totals = np.empty(len(self.categorical))
+        for column in range(len(totals)):
+            shares = np.empty((self.starts[column + 1] - self.starts[column], len(classes)))
+            self._fill(column, shares)
+            totals[column] = log_sum(shares[0])
+        column = int(draw_index(np.append(totals, self._constants), rng))
+        root: Split | int
+        if column >= len(totals):
+            root = column - len(totals)
+        elif self.categorical[column]:
+            root = self._draw_lookup(column, rng)
+        else:
+            root = self._draw_threshold(column, rng)
+        return DrawnTree.of(root, schema, classes)
+
+    @property
+    def _constants(self) -> Floats:
+        return self.beta * self.class_sizes + np.log(_CONSTANT_PRIOR / len(self.class_sizes))
+
+    def _rows(self, column: int) -> slice:
+        return slice(self.starts[column], self.starts[column + 1])
+
+    def _fill(self, column: int, shares: Floats) -> None:
+        knots, tallies = self.knots[self._rows(column)], self.tallies[self._rows(column)]
+        if self.categorical[column]:
+            labels = self.beta * tallies[:, 0] - np.log(len(self.class_sizes))
+            slots = log_sum(labels, axis=1)
+            shares[:] = slots.sum() + (labels - slots[:, None])
+        else:
+            missing = self.beta * tallies[-1, 0] - np.log(len(self.class_sizes))
+            accumulate(weigh_pieces(knots, tallies, self.beta), missing, shares)
+
+    def _draw_lookup(self, column: int, rng: np.random.Generator) -> Split | int:
+        labels = draw_index(self.beta * self.tallies[self._rows(column), 0], rng)
+        root: Split | int = int(labels[-1])
+        for label in np.setdiff1d(labels[1:-2], labels[-1]).tolist():
+            root = Split(column, labels[1:-2] == label, label, root)
+        return root
+
+    def _draw_threshold(self, column: int, rng: np.random.Generator) -> Split:
+        knots, tallies = self.knots[self._rows(column)], self.tallies[self._rows(column)]
+        lefts = weigh_pieces(knots, tallies, self.beta)[:, 0]
+        piece, left = divmod(int(draw_index(lefts.ravel(), rng)), lefts.shape[1])
+        right = draw_other(self.beta * tallies[piece + 1 : -1, 0].sum(axis=0), left, rng)
+        threshold = last_at_or_below(rng.uniform(*map(position, knots[piece : piece + 2])))
+        missing = int(draw_index(self.beta * tallies[-1, 0], rng))
+        return Split(column, np.inf, Split(column, threshold, left, right), missing)

@@ -1,0 +1,71 @@
+"""A mixture whose weight is a sum of one share for each column."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from unswayed.columns import Schema, Table
+from unswayed.runtime.arrays import Floats, Ints, require, require_array
+from unswayed.runtime.jobs import stop_if_cancelled
+from unswayed.threats import Region
+from unswayed.votes.mixtures.boxes import Boxes, Extremes
+from unswayed.votes.mixtures.branching import search_boxes
+from unswayed.votes.mixtures.logs import log_sum
+from unswayed.votes.mixtures.mixture import Mixture
+from unswayed.votes.vote import Search
+
+_WORK_PER_CHUNK = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnMixture(Mixture):
+    """Column j owns the rows `starts[j]:starts[j + 1]` of `knots` and of `shares`.
+
+    knots
+        A column's knots increase to infinity, and end with a NaN that stands for missing.
+    shares
+        (knots, classes): the logarithm of the column's share of each class's weight.
+    """
+
+    starts: Ints
+    knots: Floats
+    shares: Floats
+
+    @abstractmethod
+    def extremes(self, boxes: Boxes) -> Extremes:
+        """Bounds on each column's share, which are exact for a box that has no cut left."""
+
+    def log_weights(self, table: Table) -> Floats:
+        return self.log_weights_at(table.points)
+
+    def log_weights_at(self, points: Floats) -> Floats:
+        log_weights = np.empty((len(points), self.shares.shape[1]))
+        for start in range(0, len(points), self.rows_per_chunk):
+            stop_if_cancelled()
+            rows = slice(start, start + self.rows_per_chunk)
+            log_weights[rows] = log_sum(self.extremes(Boxes.at(points[rows])).least, axis=1)
+        return log_weights
+
+    @property
+    def rows_per_chunk(self) -> int:
+        return min(1 + _WORK_PER_CHUNK // (len(self.starts) * self.shares.shape[1]), 512)
+
+    def search(
+        self, region: Region, labels: Ints, time_limit: float, *, minimise: bool = False
+    ) -> Search:
+        return search_boxes(self, region, labels, time_limit, minimise)
+
+    def check(self, schema: Schema, n_classes: int) -> None:
+        super().check(schema, n_classes)
+        require_array(self.starts, "starts", np.int64, len(schema.columns) + 1)
+        require_array(self.knots, "knots", np.float64, None)
+        require_array(self.shares, "shares", np.float64, len(self.knots), n_classes)
+        require((self.starts >= 0) & (self.starts <= len(self.knots)), "a column has no knots")
+        require(self.starts[0] == 0 and self.starts[-1] == len(self.knots), "stray knots")
+        require(np.diff(self.starts) >= 2, "a column has too few knots")
+        ends = self.starts[1:] - 1
+        require(np.array_equal(np.flatnonzero(np.isnan(self.knots)), ends), "a knot is NaN")
+        require(self.knots[ends - 1] == np.inf, "a column's knots stop short")
+        require(~(self.knots[:-1] >= self.knots[1:]), "a column's knots do not increase")
+        require(np.abs(self.shares) < 1e100, "a weight is not finite")
