@@ -1,11 +1,15 @@
 """Parallel work through joblib: threads by default, a cluster under joblib's Dask backend."""
 
+import pickle
 import threading
+import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -24,6 +28,9 @@ def run_jobs(
 
     Large data belongs in `shared`, which reaches each worker of a cluster once.
     """
+    client = getattr(get_active_backend()[0], "client", None)
+    if client is not None and n_jobs != 1:
+        return _run_on_cluster(client, function, shared, list(items))
     if effective_n_jobs(n_jobs) == 1:
         return [function(shared, item) for item in items]
     cancelled = [False]
@@ -39,6 +46,27 @@ def stop_if_cancelled() -> None:
     """End a long job whose caller has gone: Ctrl-C reaches the main thread only."""
     if getattr(_running, "cancelled", [False])[0]:
         raise CancelledError
+
+
+def _run_on_cluster(
+    client: Any, function: Callable[[Shared, Item], Result], shared: Shared, items: list[Item]
+) -> list[Result]:
+    """The shared data is a task of its own, so each worker fetches it once and it can be made
+    again. Scattered, as joblib would have it, it is lost with its worker and the call hangs."""
+    import cloudpickle
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        data = client.submit(pickle.loads, cloudpickle.dumps(shared), pure=False)
+    futures = [client.submit(partial(_apply, function, item), data, pure=False) for item in items]
+    try:
+        return client.gather(futures)
+    finally:
+        client.cancel([data, *futures])
+
+
+def _apply(function: Callable[[Shared, Item], Result], item: Item, shared: Shared) -> Result:
+    return function(shared, item)
 
 
 def _run(
