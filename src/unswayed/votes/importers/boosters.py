@@ -108,16 +108,21 @@ class SavedBooster:
         places = self.locate(frame)
         if isinstance(frame.native, np.ndarray) and frame.native.dtype.kind in "biuf":
             return frame.native
-        columns = {}
-        for column, place in zip(self.schema.columns, places, strict=True):
-            cells = np.asarray(frame.cells(place))
-            if column.categories is None:
-                columns[column.name] = pd.to_numeric(cells).astype(np.float64)
-            else:
-                values = [canonical(cell) for cell in cells]
+        points = self.schema.encode(frame, places)
+        columns: dict[str, Any] = {}
+        for column, place, numbers in zip(self.schema.columns, places, points.T, strict=True):
+            if column.categories is not None:
+                values = [canonical(cell) for cell in frame.cells(place)]
                 known = dict.fromkeys([*column.categories, *values])
                 categories = [value for value in known if value is not None]
                 columns[column.name] = pd.Categorical(values, categories)
+            elif frame.kinds[place] == "category":
+                raise ValueError(
+                    f"Column {column.name!r} is categorical, but the saved model stores no "
+                    "categories for it: pass the numbers that it was trained on."
+                )
+            else:
+                columns[column.name] = numbers
         return pd.DataFrame(columns)
 
     def predict(self, X: Any) -> Ints:

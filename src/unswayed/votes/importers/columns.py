@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from unswayed.columns import Column, Schema, canonical
+from unswayed.columns import Column, canonical
 from unswayed.columns.frames import Frame
 from unswayed.runtime.limits import MAX_CATEGORIES, refuse_above
 from unswayed.votes.importers.copies import refuse
@@ -45,10 +45,6 @@ def raw_columns(
             numeric = kind in ("number", "flag") or (kind == "object" and _numeric(frame, source))
             columns[source] = Column(name, None if numeric else ())
     return columns
-
-
-def schema_of(columns: Mapping[int, Column], frame: Frame) -> Schema:
-    return Schema(tuple(columns.values()), frame.names is not None)
 
 
 def _numeric(frame: Frame, source: int) -> bool:

@@ -1,17 +1,20 @@
-"""What a library's trees become first: a forest over the inputs that the model itself sees."""
+"""What a model becomes first: a vote over the inputs that the model itself sees."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
 import numpy as np
+from scipy.sparse import issparse
 
 from unswayed.columns import canonical
-from unswayed.runtime.arrays import Array, Bools, Floats, Ints
+from unswayed.runtime.arrays import Array, Bools, Floats, Ints, require
 from unswayed.runtime.limits import refuse_above
 from unswayed.votes.forest import Forest
+from unswayed.votes.vote import Vote
 
 MAX_NODES = 5_000_000
+DAMAGED = "The model's trees are damaged."
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,23 +50,27 @@ class Coding:
 
 @dataclass(frozen=True, eq=False)
 class Copy:
-    """A forest, and how the model reads its inputs.
+    """A vote over a model's inputs, and how the model reads them.
 
     A split by set sends left the inputs whose whole part is in the set, and all others right.
 
     takes_unseen, takes_missing
         Whether `predict` gives a new answer, rather than an error, for a category outside
         `codings`, and for NaN.
-    casts_integers
+    casts_rows
         The model compares in float64, but would round these rows to float32 first.
     """
 
-    forest: Forest
+    vote: Vote
     codings: dict[int, Coding] = field(default_factory=dict)
     takes_unseen: bool = True
     takes_missing: bool = True
     blank: Blank | None = None
-    casts_integers: bool = False
+    casts_rows: bool = False
+
+
+def dense(rows: Any) -> Array:
+    return rows.toarray() if issparse(rows) else np.asarray(rows)
 
 
 def refuse(model: Any, reason: str) -> NoReturn:
@@ -120,6 +127,24 @@ def boosted(
     values = np.zeros((len(leaves), len(base)))
     values[rows, np.repeat(tree_class, sizes)[leaves]] = value[leaves]
     return assemble(sizes, left=left, leaf_rows=rows, values=values, base=base, **fields)
+
+
+def require_trees(sizes: Ints, left: Ints, right: Ints, feature: Ints, n_inputs: int) -> None:
+    """The libraries trust their files, and would crash or hang on predicting from a damaged one."""
+    splits = np.flatnonzero(left >= 0)
+    tree = np.repeat(np.arange(len(sizes)), sizes)[splits]
+    children = np.stack([left[splits], right[splits]])
+    require((children > 0) & (children < sizes[tree]), DAMAGED)
+    require(np.bincount((children + (np.cumsum(sizes) - sizes)[tree]).ravel()) < 2, DAMAGED)
+    require((feature[splits] >= 0) & (feature[splits] < n_inputs), DAMAGED)
+
+
+def tidy(forest: Forest) -> Forest:
+    """Pruning can leave dead nodes behind, and reuse them out of order."""
+    splits = np.flatnonzero(forest.feature >= 0)
+    in_order = (np.minimum(forest.left[splits], forest.right[splits]) > splits).all()
+    complete = 2 * len(splits) + len(forest.roots) == len(forest.feature)
+    return forest if in_order and complete else unfold(forest)
 
 
 def unfold(forest: Forest) -> Forest:

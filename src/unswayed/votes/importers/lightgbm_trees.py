@@ -8,8 +8,17 @@ import lightgbm
 import numpy as np
 import pandas as pd
 
-from unswayed.runtime.arrays import Array, Floats, Ints
-from unswayed.votes.importers.copies import Blank, Coding, Copy, behaves_as, boosted, refuse
+from unswayed.runtime.arrays import Array, Floats, Ints, require
+from unswayed.votes.importers.copies import (
+    DAMAGED,
+    Blank,
+    Coding,
+    Copy,
+    behaves_as,
+    boosted,
+    refuse,
+    require_trees,
+)
 from unswayed.votes.importers.rounding import UNIT, reach, sum_error, worst_pair
 
 _OBJECTIVES = ("binary", "cross_entropy", "multiclass", "multiclassova")
@@ -27,7 +36,9 @@ class Classifier:
 
     @classmethod
     def load(cls, content: bytes) -> "Classifier":
-        return cls(lightgbm.Booster(model_str=content.decode().replace("\r\n", "\n")))
+        # Given the trees' sizes, LightGBM reads them in threads, where an error ends the process.
+        text = re.sub(r"\ntree_sizes=.*", "", content.decode().replace("\r\n", "\n"))
+        return cls(lightgbm.Booster(model_str=text))
 
     @property
     def classes_(self) -> Ints:
@@ -63,12 +74,12 @@ class Classifier:
 def copy_model(model: Any, inputs: Any) -> Copy | None:
     """The copy of a classifier that is given `inputs`, or None for another kind of model."""
     if isinstance(model, Classifier):
-        return _copy(model.booster, inputs)
+        return _copy(model.booster, inputs, "iuO")
     if not behaves_as(model, lightgbm.LGBMClassifier):
         return None
     if model.get_params().get("pred_early_stop"):
         refuse(model, "with pred_early_stop, the trees that count differ from row to row")
-    return _copy(model.booster_, inputs)
+    return _copy(model.booster_, inputs, "iu")
 
 
 def _objective(text: str) -> tuple[str, float]:
@@ -90,7 +101,7 @@ def _numbers(text: str, name: str, dtype: type = np.int64) -> Array:
     return np.fromstring(joined, dtype, sep=" ") if joined else np.zeros(0, dtype)
 
 
-def _copy(booster: lightgbm.Booster, inputs: Any) -> Copy:
+def _copy(booster: lightgbm.Booster, inputs: Any, cast_kinds: str) -> Copy:
     text = booster.model_to_string()  # up to the best iteration, as `predict` is
     objective, slope = _objective(text)
     averaged = "\naverage_output\n" in text[: text.index("\n\n") + 1]
@@ -124,14 +135,17 @@ def _copy(booster: lightgbm.Booster, inputs: Any) -> Copy:
     tree_class, base = np.arange(len(sizes)) % n_scores, np.zeros(n_scores)
     n_rounds, largest = len(sizes) // n_scores, reach(sizes, value, tree_class, base)
     tie = _tie(objective, slope / (n_rounds if averaged else 1), largest)
+    left, right = children("left_child"), children("right_child")
+    feature = spread(_numbers(text, "split_feature"))
+    require_trees(sizes, left, right, feature, booster.num_feature())
     forest = boosted(
         sizes,
-        children("left_child"),
+        left,
         value,
         tree_class,
         base,
-        right=children("right_child"),
-        feature=spread(_numbers(text, "split_feature")),
+        right=right,
+        feature=feature,
         threshold=_around_zero(threshold),
         missing_left=(missing_left != 0) & ~by_set,
         category_set=np.where(by_set, sets, -1).astype(np.int32),
@@ -140,14 +154,14 @@ def _copy(booster: lightgbm.Booster, inputs: Any) -> Copy:
         exact_on_grid=False,
     )
     splits = np.flatnonzero(split)
-    if (np.minimum(forest.left[splits], forest.right[splits]) <= splits).any():
-        refuse("This LightGBM model", "its nodes are out of order")
+    in_order = np.minimum(forest.left[splits], forest.right[splits]) > splits
+    require(in_order & (sets[splits] < len(forest.category_sets) + ~by_set[splits]), DAMAGED)
     zero_is_missing = split & ~by_set & (missing == _ZERO_IS_MISSING)
     return Copy(
         forest,
         _codings(booster, inputs),
         blank=Blank(-_TINY, _TINY, zero_is_missing) if zero_is_missing.any() else None,
-        casts_integers=_casts_integers(inputs, threshold),
+        casts_rows=_casts_rows(inputs, threshold, cast_kinds),
     )
 
 
@@ -195,7 +209,8 @@ def _codings(booster: lightgbm.Booster, inputs: Any) -> dict[int, Coding]:
     return {column: Coding(known) for column, known in zip(columns, stored or (), strict=True)}
 
 
-def _casts_integers(inputs: Any, threshold: Floats) -> bool:
-    """An array of integers is rounded to float32, which changes only large ones."""
-    whole = isinstance(inputs, np.ndarray | list) and np.asarray(inputs).dtype.kind in "iu"
-    return whole and bool((np.abs(threshold) >= 2**24).any())
+def _casts_rows(inputs: Any, threshold: Floats, kinds: str) -> bool:
+    """Arrays of these kinds are rounded to float32, which changes no small integer."""
+    kind = np.asarray(inputs).dtype.kind if isinstance(inputs, np.ndarray | list) else "f"
+    finite = np.abs(threshold[np.abs(threshold) < 1e300])
+    return kind in kinds and (kind == "O" or bool((finite >= 2**24).any()))

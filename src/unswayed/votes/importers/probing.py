@@ -10,12 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from unswayed.columns import Table, open_frame
-from unswayed.columns.frames import Frame
 from unswayed.runtime.arrays import Bools, Floats, Ints
 from unswayed.votes.importers.copies import Coding
 from unswayed.votes.importers.steps import Lane
 
-_CELLS_PER_PROBE = 1 << 22
+CELLS_PER_BLOCK = 1 << 22
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +97,7 @@ class Inputs:
         """(codes, inputs). It is sparse, as one-hot columns would fill a square."""
         codes = np.arange(max(1, self.row.schema.n_codes.max() - 1))
         blocks = np.array_split(
-            codes, min(len(codes), 1 + len(codes) * len(self.lanes) // _CELLS_PER_PROBE)
+            codes, min(len(codes), 1 + len(codes) * len(self.lanes) // CELLS_PER_BLOCK)
         )
         return sparse.vstack([self._read(self._probes(block)) for block in blocks], format="csc")
 
@@ -148,7 +147,10 @@ class Inputs:
         with warnings.catch_warnings(action="ignore"):  # encoders warn of unseen categories
             output = self.transform(rows)
         if sparse.issparse(output):
-            return sparse.csr_array(output, dtype=np.float64)
+            # XGBoost takes only absent zeros for missing. No model tells 0 from the next float.
+            stored = sparse.csr_array(output, dtype=np.float64)
+            stored.data[stored.data == 0] = np.nextafter(0, 1)
+            return stored
         frame = open_frame(output)
         if not self.codings:
             return sparse.csr_array(np.asarray(frame.numbers(), np.float64))
@@ -161,10 +163,11 @@ class Inputs:
         return sparse.csr_array(np.array(columns, np.float64).T)
 
     def _retyped(self, rows: Any) -> Any:
-        narrow = narrow_columns(open_frame(self.row.source))
-        if not narrow:
+        if not self._narrow:
             return rows
-        types = {place: np.float64 if self.widen else dtype for place, dtype in narrow.items()}
+        types = {
+            place: np.float64 if self.widen else dtype for place, dtype in self._narrow.items()
+        }
         if isinstance(rows, np.ndarray):
             return rows.astype(types[0])
         frame = open_frame(rows)
@@ -172,14 +175,19 @@ class Inputs:
 
     def variants(self) -> list["Inputs"]:
         """Steps round float32 in their own way: the inputs in the rows' types, then in float64."""
-        narrow = narrow_columns(open_frame(self.row.source))
-        return [replace(self, widen=False), self] if narrow else [self]
+        return [replace(self, widen=False), self] if self.coarsest_type != np.float64 else [self]
 
+    @cached_property
+    def coarsest_type(self) -> np.dtype:
+        """The least precise type in which the steps compute on the user's rows."""
+        types = [np.dtype(np.float64), *self._narrow.values()]
+        types += {scaling.dtype for lane in self.lanes for scaling, _ in lane.scalings}
+        return min(types, key=lambda dtype: dtype.itemsize)
 
-def narrow_columns(frame: Frame) -> dict[int, np.dtype]:
-    """The columns that hold floats of fewer than 64 bits."""
-    if isinstance(frame.native, np.ndarray):
-        types = [frame.native.dtype] * frame.shape[1]
-    else:
-        types = [np.asarray(frame.cells(place)).dtype for place in range(frame.shape[1])]
-    return {j: dtype for j, dtype in enumerate(types) if dtype.kind == "f" and dtype.itemsize < 8}
+    @cached_property
+    def _narrow(self) -> dict[int, np.dtype]:
+        """The columns that hold floats of fewer than 64 bits, by place in the user's frame."""
+        frame = open_frame(self.row.source)
+        numeric = [place for place, kind in enumerate(frame.kinds) if kind == "number"]
+        types = {place: frame.cells(place).dtype for place in numeric}
+        return {j: dtype for j, dtype in types.items() if dtype in (np.float16, np.float32)}

@@ -6,8 +6,8 @@ import numpy as np
 
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints
 from unswayed.votes.forest import Forest, pack_categories
-from unswayed.votes.importers.copies import Blank, unfold
-from unswayed.votes.importers.probing import Inputs
+from unswayed.votes.importers.copies import Blank, refuse, unfold
+from unswayed.votes.importers.probing import CELLS_PER_BLOCK, Inputs
 from unswayed.votes.importers.steps import Scaling
 
 _INFINITY = np.array(np.inf).view(np.int64)  # floats of one sign are ordered as their bits are
@@ -55,6 +55,8 @@ def _goes_left(forest: Forest, blank: Blank | None, nodes: Ints, values: Floats)
     left = values <= forest.threshold[nodes]
     sets = forest.category_set[nodes]
     if (sets >= 0).any():
+        if ((values > -1) & (values < 0)).any():  # the libraries disagree on these
+            refuse("This model", "it reads a negative fraction as the code of a category")
         listed = (values >= 0) & (values < 8 * forest.category_sets.shape[1])
         codes = np.where(listed, values, 0).astype(np.int64)
         member = forest.category_sets[sets, codes >> 3] >> (codes & 7) & 1 == 1
@@ -70,8 +72,9 @@ def _sets(forest: Forest, blank: Blank | None, inputs: Inputs, nodes: Ints) -> t
     places, starts = np.unique(forest.feature[nodes[order]], return_index=True)
     for place, group in zip(places, np.split(order, starts[1:]), strict=False):
         values, codes = np.unique(inputs.by_code(place)[:-1], return_inverse=True)
-        bits = pack_categories(_goes_left(forest, blank, nodes[group, None], values)[:, codes])
-        packed[group, : bits.shape[1]] = bits
+        for block in np.array_split(group, 1 + len(group) * len(codes) // CELLS_PER_BLOCK):
+            bits = pack_categories(_goes_left(forest, blank, nodes[block, None], values)[:, codes])
+            packed[block, : bits.shape[1]] = bits
     sets, which = np.unique(packed.view(f"V{width}").ravel(), return_inverse=True)
     return which, sets.view(np.uint8).reshape(-1, width)
 

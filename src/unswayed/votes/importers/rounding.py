@@ -1,7 +1,8 @@
 """Other libraries' floating point: exact thresholds, and bounds on the error of their sums."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import DTypeLike
 
 from unswayed.runtime.arrays import Array, Floats, Ints
 
@@ -18,7 +19,8 @@ def last_at_most(threshold: Floats) -> Floats:
 
 def last_below(threshold: Array) -> Floats:
     """The largest float64 x with `float32(x) < threshold`, for float32 thresholds."""
-    return _last_cast_to(_step(threshold, threshold > -np.inf))
+    reachable = threshold > -np.inf
+    return np.where(reachable, _last_cast_to(_step(threshold, reachable)), -np.inf)
 
 
 def _step(values: Array, down: Array) -> Array:
@@ -56,15 +58,20 @@ def reach(sizes: Ints, value: Floats, tree_class: Ints, base: Floats) -> Floats:
     return np.maximum(*ends) + np.abs(base)
 
 
-def sum_error(n_steps: int | Ints, largest: float | Floats, dtype: DTypeLike) -> Floats:
+def sum_error(n_steps: int | Ints, largest: float | Floats, dtype: Any) -> Floats:
     """The most that `n_steps` additions, in any order, lose if no partial sum exceeds `largest`.
 
     Proof. With u the unit roundoff, a computed partial sum is at most (1 + u)^n times the exact
     bound, and each addition is off by at most half the spacing of floats at that size.
     """
-    unit = float(np.finfo(dtype).eps) / 2  # type: ignore[arg-type]
+    unit = float(np.finfo(dtype).eps) / 2
     grown = np.asarray(largest) * np.exp(unit * (np.asarray(n_steps) + 2))
     return n_steps * np.spacing(grown.astype(dtype)).astype(np.float64) / 2
+
+
+def relative_error(n_steps: int, dtype: Any) -> float:
+    """A bound on (1 + u)^n - 1, the relative error of `n_steps` operations in a row."""
+    return float(np.expm1((n_steps + 1) * float(np.finfo(dtype).eps) / 2))
 
 
 def worst_pair(errors: Floats) -> float:

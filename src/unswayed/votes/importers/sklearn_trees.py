@@ -95,7 +95,7 @@ def _adaboost(model: Any) -> Forest:
 
 
 def _mean_of_shares(trees: Sequence[Any], n_classes: int, columns: Ints | None = None) -> Forest:
-    """The library sums shares of at most 1 in any order, and divides by the number of trees.
+    """The library sums the shares in any order, and divides by the number of trees.
 
     Division keeps order, but may tie sums that are two spacings apart. Sums of multiples of
     2**-10 are exact, and differ by far more than that or not at all.
@@ -109,12 +109,14 @@ def _mean_of_shares(trees: Sequence[Any], n_classes: int, columns: Ints | None =
     rows = ((shares == 1) @ np.arange(n_classes, dtype=float)).astype(np.int32)
     mixed = np.flatnonzero(((shares != 0) * 2.0 - (shares == 1)) @ np.ones(n_classes) != 1)
     rows[mixed] = n_classes + np.arange(len(mixed))
+    values = np.concatenate([np.eye(n_classes), shares[mixed]])
     return assemble(
         **nodes,
         leaf_rows=rows,
-        values=np.concatenate([np.eye(n_classes), shares[mixed]]),
+        values=values,
         base=np.zeros(n_classes),
-        rounding=2 * float(sum_error(len(trees) + 2, len(trees), np.float64)),
+        rounding=2
+        * float(sum_error(len(trees) + 2, len(trees) * np.abs(values).max(), np.float64)),
     )
 
 

@@ -18,7 +18,7 @@ from sklearn.utils import _safe_indexing  # documented, despite its name
 
 from unswayed.columns import open_frame
 from unswayed.runtime.arrays import Array, Floats
-from unswayed.votes.importers.copies import behaves_as, refuse
+from unswayed.votes.importers.copies import behaves_as, dense, refuse
 
 # Each subtracts, multiplies, divides, adds or clips by constants, with positive factors. Rounding
 # keeps order, so each is monotone on floats as well.
@@ -45,13 +45,25 @@ class Scaling:
         vars(step).pop("feature_names_in_", None)
         return step
 
+    @cached_property
+    def affine(self) -> Floats:
+        """(2, columns): the factors and the shifts of the step, were it to compute exactly."""
+        step, zeros = self.step, np.zeros(self.step.n_features_in_)
+        if getattr(step, "clip", False):
+            refuse(step, "with clip=True, it is not linear as the model behind it is")
+        if isinstance(step, preprocessing.MinMaxScaler):
+            return np.array([step.scale_, step.min_], np.float64)
+        centre = step.mean_ if getattr(step, "with_mean", False) else getattr(step, "center_", None)
+        factor = 1 / (zeros + (1 if step.scale_ is None else step.scale_))
+        return np.array([factor, zeros if centre is None else -centre * factor])
+
     def __call__(self, values: Floats, dtype: Any) -> Floats:
         """The step's real `transform`, computed in this type."""
         largest = np.finfo(dtype).max
         values = values.clip(-largest, largest).astype(dtype)
         with np.errstate(over="ignore"):
             scaled = self._nameless.transform(csr_matrix(values) if self.sparse else values)
-        return _dense(scaled).astype(np.float64)
+        return dense(scaled).astype(np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +120,7 @@ def follow(step: Any, lanes: list[Lane], rows: Any) -> tuple[list[Lane], Any]:
     elif isinstance(step, _ENCODERS):
         lanes = _encoded(step, lanes)
     else:
-        scaling = Scaling(step, _dense(output).dtype, issparse(rows))
+        scaling = Scaling(step, dense(output).dtype, issparse(rows))
         lanes = [
             replace(lane, scalings=(*lane.scalings, (scaling, place)))
             for place, lane in enumerate(lanes)
@@ -116,10 +128,6 @@ def follow(step: Any, lanes: list[Lane], rows: Any) -> tuple[list[Lane], Any]:
     if len(lanes) != output.shape[1]:
         refuse(f"The pipeline step {type(step).__name__}", "its output has unexpected columns")
     return lanes, output
-
-
-def _dense(rows: Any) -> Array:
-    return rows.toarray() if issparse(rows) else np.asarray(rows)
 
 
 def _side_by_side(step: Any, lanes: list[Lane], rows: Any) -> list[Lane]:

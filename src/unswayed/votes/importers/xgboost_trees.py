@@ -24,7 +24,8 @@ from unswayed.votes.importers.copies import (
     boosted,
     pack_members,
     refuse,
-    unfold,
+    require_trees,
+    tidy,
 )
 from unswayed.votes.importers.rounding import (
     UNIT_32,
@@ -145,15 +146,16 @@ def _copy(
     tree_class = np.array(ensemble["tree_info"][:n_trees])
     names = "default_left", "left_children", "right_children", "split_conditions", "split_indices"
     sizes, (missing_left, left, right, number, feature) = ubjson.tree_arrays(trees, n_trees, *names)
+    require_trees(sizes, left, right, feature, booster.num_features())
     nodes = {"left": left, "right": right, "missing_left": missing_left != 0}
     if ubjson.has_sets(trees):
         nodes.update(_sets(trees, sizes, **nodes))
     leaves = np.where(left < 0, number, 0).astype(np.float64)
     weights = learner["gradient_booster"].get("weight_drop")
     value = leaves if weights is None else leaves * np.repeat(weights[:n_trees], sizes)
-    threshold = last_below(np.where(np.isnan(number), np.float32(0), number))
+    threshold = last_below(number)
     zeros = np.zeros(n_scores)
-    forest = _tidy(
+    forest = tidy(
         boosted(
             sizes, **nodes, value=value, tree_class=tree_class, base=zeros,
             feature=feature, threshold=threshold,
@@ -192,14 +194,6 @@ def _sets(
         "category_set": category_set,
         "category_sets": pack_members(len(sets), np.repeat(sets, lengths), codes),
     }
-
-
-def _tidy(forest: Forest) -> Forest:
-    """Pruning leaves dead nodes behind, and reuses them out of order."""
-    splits = np.flatnonzero(forest.feature >= 0)
-    in_order = (np.minimum(forest.left[splits], forest.right[splits]) > splits).all()
-    complete = 2 * len(splits) + len(forest.roots) == len(forest.feature)
-    return forest if in_order and complete else unfold(forest)
 
 
 def _intercept(booster: xgboost.Booster, forest: Forest, n_first: int) -> Floats:
