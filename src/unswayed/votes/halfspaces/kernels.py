@@ -30,7 +30,8 @@ class Rounding(NamedTuple):
 
 
 @subkernel
-def _slot(starts: Ints, column: int, code: float) -> int:
+def term_of(starts: Ints, column: int, code: float) -> int:
+    """The term of a category, or of a missing value."""
     return starts[column + 1] - 1 if code != code else starts[column] + int(code)
 
 
@@ -45,7 +46,7 @@ def sum_terms(weights: Floats, starts: Ints, categorical: Bools, points: Floats)
         for column in range(points.shape[1]):
             x = points[row, column]
             if categorical[column] or x != x:
-                term, x = _slot(starts, column, x), 1.0
+                term, x = term_of(starts, column, x), 1.0
             else:
                 term, x = starts[column], min(max(x, -LARGEST), LARGEST)
             for k in range(flat.shape[1]):
@@ -70,7 +71,7 @@ def _extreme(w: Floats, sign: float, space: Space, row: int, any_order: bool) ->
     for column in range(space.points.shape[1]):
         x, start = space.points[row, column], space.starts[column]
         if space.categorical[column] or x != x:
-            weight, x = sign * w[_slot(space.starts, column, x)], 1.0
+            weight, x = sign * w[term_of(space.starts, column, x)], 1.0
             run = space.offer[row, column]
             for index in range(space.offer_starts[run], space.offer_starts[run + 1]):
                 weight = min(weight, sign * w[start + space.slots[index]])
@@ -146,7 +147,7 @@ def _spend(norm: int, budget: float, rate: Floats, reach: Floats, step: Floats) 
 
 
 @subkernel
-def _descend(
+def descend(
     a: Floats, b: Floats, space: Space, row: int, rounding: Rounding, exact: bool, work: Floats
 ) -> float:
     """A lower bound on score a minus score b over the row's region, rounding allowed for.
@@ -163,7 +164,7 @@ def _descend(
         x, start = space.points[row, column], space.starts[column]
         rate, reach, end = 0.0, 0.0, x
         if space.categorical[column] or x != x:
-            term = _slot(space.starts, column, x)
+            term = term_of(space.starts, column, x)
             here = a[term] - b[term] - relative * (abs(a[term]) + abs(b[term]))
             run = space.offer[row, column]
             for index in range(space.offer_starts[run], space.offer_starts[run + 1]):
@@ -189,6 +190,16 @@ def _descend(
     return gap if exact else gap - rounding.fixed
 
 
+@subkernel
+def arrival(space: Space, row: int, column: int, work: Floats) -> float:
+    """Where the last `descend` took a cell. A whole number stops short of a fraction."""
+    x, step, end = space.points[row, column], work[2, column], work[3, column]
+    if step > 0 and step == work[1, column]:
+        return end
+    step = np.floor(step) if space.whole[column] else step
+    return x + step if end > x else x - step
+
+
 @kernel
 def lowest_gaps(weights: Floats, space: Space, leaders: Ints, rounding: Rounding) -> Floats:
     """(rows, members, classes): lower bounds on each leading class's score minus each class's."""
@@ -201,14 +212,14 @@ def lowest_gaps(weights: Floats, space: Space, leaders: Ints, rounding: Rounding
                 if rival == leaders[row, member]:
                     continue
                 b = weights[:, member, rival]
-                gap = _descend(a, b, space, row, rounding, np.bool_(False), work)
+                gap = descend(a, b, space, row, rounding, np.bool_(False), work)
                 if gap <= 0 and rounding.exact_on_grid:
                     copy = not rounding.own
                     corner = _extreme(a, np.float64(1), space, row, copy)
                     corner += _extreme(b, np.float64(-1), space, row, copy)
                     gap = max(gap, corner - abs(corner) * rounding.relative)
                     if gap <= 0 and _never_rounds(a, b, space, row):
-                        gap = max(gap, _descend(a, b, space, row, rounding, np.bool_(True), work))
+                        gap = max(gap, descend(a, b, space, row, rounding, np.bool_(True), work))
                 gaps[row, member, rival] = gap
     return gaps
 
@@ -216,15 +227,10 @@ def lowest_gaps(weights: Floats, space: Space, leaders: Ints, rounding: Rounding
 @kernel
 def lowest_points(directions: Floats, space: Space, rounding: Rounding) -> Floats:
     """For each row, the point of its region where its column of (terms, rows) scores least."""
-    points = space.points.copy()
+    points = np.empty(space.points.shape)
     work, zero = np.empty((4, points.shape[1])), np.zeros((len(directions), 2))
     for row in range(len(points)):
-        _descend(directions[:, row], zero[:, 0], space, row, rounding, np.bool_(True), work)
+        descend(directions[:, row], zero[:, 0], space, row, rounding, np.bool_(True), work)
         for column in range(points.shape[1]):
-            step, end = work[2, column], work[3, column]
-            if step > 0 and step == work[1, column]:
-                points[row, column] = end
-            elif step > 0:
-                step = np.floor(step) if space.whole[column] else step
-                points[row, column] += step if end > points[row, column] else -step
+            points[row, column] = arrival(space, row, column, work)
     return points

@@ -74,6 +74,10 @@ class Space(NamedTuple):
             np.concatenate(runs),
         )
 
+    def take(self, rows: Ints) -> "Space":
+        by_row = ("points", "low", "high", "budgets", "offer")
+        return self._replace(**{name: getattr(self, name)[rows] for name in by_row})
+
     def offered(self, row: int, column: int) -> Ints:
         run = self.offer[row, column]
         return self.slots[self.offer_starts[run] : self.offer_starts[run + 1]]
