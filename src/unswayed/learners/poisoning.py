@@ -1,8 +1,11 @@
 """What every learner with a poisoning certificate shares."""
 
+import warnings
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
+
+import numpy as np
 
 from unswayed.columns import Schema, Table, open_frame
 from unswayed.estimator import Sample, VoteClassifier, check_whole
@@ -36,13 +39,16 @@ class PoisoningClassifier(VoteClassifier):
 
     def fit_sample(self, sample: Sample) -> Self:
         """Fit on rows that are already checked and encoded, under the sample's threat."""
+        self.seed_ = draw_seed(self.random_state, fresh=self._needs_fresh_seed())
         threshold = getattr(self, "threshold", 0.5)
-        self.seed_ = draw_seed(self.random_state, fresh=is_random(threshold))
         self.public_weights_ = public_weights(threshold, len(sample.classes), self.seed_)
         return super().fit_sample(sample)
 
     def as_subject(self) -> Subject:
         return replace(super().as_subject(), step=self.step_)
+
+    def _needs_fresh_seed(self) -> bool:
+        return is_random(getattr(self, "threshold", 0.5))
 
     def _schema(self, X: Any) -> Schema:
         return Schema.infer(X, self._buckets)
@@ -66,8 +72,14 @@ class PoisoningClassifier(VoteClassifier):
         except (TypeError, ValueError) as error:
             raise type(error)(f"In reference: {error}") from None
         if reference is sample.table.source:
-            raise ValueError(
-                "reference is the training table, which an attacker can change: pass trusted "
-                "rows that are kept apart from it, or none."
+            warnings.warn(
+                "reference is the training table. Certificates take it on trust, so they do not "
+                "cover poison that is already in it: pass rows that are kept apart, or none.",
+                stacklevel=2,
             )
         return table
+
+
+def is_one_value_a_row(X: Any) -> bool:
+    """Whether X is raw input, such as texts, that only the user's own code can read."""
+    return not hasattr(X, "columns") and np.ndim(X[:1] if isinstance(X, list) else X) == 1

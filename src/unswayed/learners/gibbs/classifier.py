@@ -1,16 +1,19 @@
 """The estimator: it picks the class and the temperature."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
+from unswayed.columns import Schema
 from unswayed.estimator import Sample
 from unswayed.learners.gibbs.grid import Grid
 from unswayed.learners.gibbs.listed import ListPosterior
 from unswayed.learners.gibbs.mechanism import MixtureClassifier, Posterior, decide
 from unswayed.learners.gibbs.stumps import StumpPosterior
 from unswayed.learners.gibbs.trees import TreePosterior, tests_that_fit
+from unswayed.learners.poisoning import is_one_value_a_row
 from unswayed.learners.public_randomness import draw_seed
 from unswayed.oracles.hypotheses import check_hypotheses
 from unswayed.threats import Threat
@@ -80,6 +83,16 @@ class GibbsClassifier(MixtureClassifier):
         check_is_fitted(self, "vote_")
         rng = np.random.default_rng(draw_seed(random_state, fresh=True))
         return self.posterior_.draw(rng, self.schema_, self.classes_)
+
+    def __sklearn_clone__(self) -> Self:
+        """A copy shares the user's hypotheses, which cloning would leave unfitted."""
+        parameters = self.get_params(deep=False)
+        hypotheses = parameters.pop("hypotheses")
+        return type(self)(hypotheses, **{k: clone(v, safe=False) for k, v in parameters.items()})
+
+    def _schema(self, X: Any) -> Schema:
+        raw = not isinstance(self.hypotheses, str) and is_one_value_a_row(X)
+        return Schema() if raw else super()._schema(X)
 
     def _learn(self, sample: Sample) -> Vote:
         self.posterior_, n_terms = self._posterior(sample)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unswayed.columns import Schema, Table
-from unswayed.runtime.arrays import Bools, Floats, Ints
+from unswayed.runtime.arrays import Bools, Floats, Ints, require, require_array
 
 _LEAF_PRIOR = 0.01
 _LADDER = -5.0, 9.0  # the fixed cuts are sinh / 4 of even steps over this range: -19 to 1,013
@@ -52,6 +52,14 @@ class Grid:
         own = self.columns == column
         ends = np.unique(np.concatenate([self.above[own], self.upto[own], [np.inf]]))
         return np.append(ends[ends > -np.inf], np.nan)
+
+    def check(self, schema: Schema) -> None:
+        require_array(self.columns, "columns", np.int64, None)
+        require(len(self) > 0, "the grid has no tests")
+        require((self.columns >= 0) & (self.columns < len(schema.columns)), "no such column")
+        for name in "above", "upto", "log_prior":
+            require_array(getattr(self, name), name, np.float64, len(self))
+        require((self.above < self.upto) & np.isfinite(self.log_prior), "a test is malformed")
 
 
 def between(lower: Floats, upper: Floats) -> Floats:

@@ -14,10 +14,11 @@ import numpy as np
 from unswayed.columns import Schema
 from unswayed.estimator import check_real, check_whole
 from unswayed.learners.poisoning import PoisoningClassifier
-from unswayed.runtime.arrays import Array, Floats, Ints
+from unswayed.runtime.arrays import Array, Floats, Ints, require
 from unswayed.votes.mixtures import Decision, Mixture
 
 MAX_WEIGHTS = 2**28
+_BETAS = 1e-100, 1e50
 _TILT = 2.0**-12  # of a step, for each class above the lowest
 _PRIOR_RANGE = 64.0  # nats, at most, that the prior and the offsets add to a finite lead
 
@@ -33,6 +34,10 @@ class Posterior(ABC):
     def draw(self, rng: np.random.Generator, schema: Schema, classes: Array) -> Any:
         """One hypothesis, with its exact probability."""
 
+    @abstractmethod
+    def check(self, schema: Schema, n_classes: int) -> None:
+        """Raise `ValueError` unless every array and index is safe for `draw` to read."""
+
 
 class MixtureClassifier(PoisoningClassifier):
     """An estimator whose vote is a `Mixture`."""
@@ -46,9 +51,11 @@ class MixtureClassifier(PoisoningClassifier):
         return self.vote_.probabilities(table)
 
     def _beta(self) -> float | None:
-        if self.beta is not None and not 1e-100 < check_real(self.beta, "beta", 0.0) < 1e50:
-            raise ValueError(f"beta must be above 0 and below 1e50, not {self.beta!r}.")
-        return None if self.beta is None else float(self.beta)
+        if self.beta is None:
+            return None
+        if not _BETAS[0] < check_real(self.beta, "beta", 0.0) < _BETAS[1]:
+            raise ValueError(f"beta must be above 0 and below {_BETAS[1]}, not {self.beta!r}.")
+        return float(self.beta)
 
 
 def paper_beta(n_hypotheses: float, budget: int, n_rows: int) -> float:
@@ -75,6 +82,10 @@ def decide(public_weights: Floats, beta: float, n_rows: int, n_terms: int) -> De
     rounding = 4 * 2.0**-50 * chain * (beta * rows + _PRIOR_RANGE)
     tilt = _TILT * min(beta, 1.0) * np.arange(len(public_weights))
     return Decision(np.log(public_weights) - tilt, beta, float(rounding))
+
+
+def check_beta(beta: Any) -> None:
+    require(isinstance(beta, float) and _BETAS[0] < beta < _BETAS[1], "beta is out of range")
 
 
 def draw_index(log_weights: Floats, rng: np.random.Generator) -> Ints:

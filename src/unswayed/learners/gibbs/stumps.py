@@ -13,12 +13,19 @@ import numpy as np
 from unswayed.columns import Schema
 from unswayed.estimator import Sample
 from unswayed.learners.gibbs.drawn import DrawnTree, Split
-from unswayed.learners.gibbs.mechanism import MAX_WEIGHTS, Posterior, draw_index, draw_other
+from unswayed.learners.gibbs.mechanism import (
+    MAX_WEIGHTS,
+    Posterior,
+    check_beta,
+    draw_index,
+    draw_other,
+)
 from unswayed.learners.gibbs.reach import column_ends
 from unswayed.learners.gibbs.tallies import accumulate, tally_columns, weigh_pieces
-from unswayed.runtime.arrays import Array, Floats, Ints
+from unswayed.runtime.arrays import Array, Floats, Ints, require, require_array
 from unswayed.runtime.limits import refuse_above
 from unswayed.votes.mixtures import Decision, StumpMixture
+from unswayed.votes.mixtures.columnwise import check_knots
 from unswayed.votes.mixtures.logs import log_sum
 from unswayed.votes.mixtures.scale import last_at_or_below, position
 
@@ -76,6 +83,16 @@ class StumpPosterior(Posterior):
         else:
             root = self._draw_threshold(column, rng)
         return DrawnTree.of(root, schema, classes)
+
+    def check(self, schema: Schema, n_classes: int) -> None:
+        check_beta(self.beta)
+        check_knots(self.starts, self.knots, len(schema.columns))
+        require_array(self.tallies, "tallies", np.int32, len(self.knots), None, n_classes)
+        require_array(self.class_sizes, "class_sizes", np.int64, n_classes)
+        require(self.tallies.shape[1] in (1, 2), "rows have one end or two")
+        require(np.array_equal(self.categorical, schema.categorical), "a column changed its kind")
+        sizes = np.diff(self.starts) - 3
+        require(np.where(schema.categorical, sizes == schema.n_codes, sizes >= 0), "too few knots")
 
     @property
     def _constants(self) -> Floats:

@@ -13,9 +13,9 @@ from unswayed.columns import Schema
 from unswayed.estimator import Sample
 from unswayed.learners.gibbs.drawn import DrawnTree, Split
 from unswayed.learners.gibbs.grid import Grid
-from unswayed.learners.gibbs.mechanism import Posterior, draw_index, draw_other
+from unswayed.learners.gibbs.mechanism import Posterior, check_beta, draw_index, draw_other
 from unswayed.learners.gibbs.reach import column_ends
-from unswayed.runtime.arrays import Array, Floats, Ints
+from unswayed.runtime.arrays import Array, Floats, Ints, require, require_array
 from unswayed.runtime.jobs import stop_if_cancelled
 from unswayed.votes.mixtures import Decision, GridMixture
 from unswayed.votes.mixtures.logs import log_sum, weigh_splits
@@ -72,7 +72,7 @@ class TreePosterior(Posterior):
         return GridMixture(decision, *layout, shares, np.ascontiguousarray(pairs))
 
     def draw(self, rng: np.random.Generator, schema: Schema, classes: Array) -> DrawnTree:
-        leaves, n_tests = self._leaves(), len(self.grid)
+        leaves, grid, n_tests = self._leaves(), self.grid, len(self.grid)
 
         def node(test: int, passed: Split | int, failed: Split | int) -> Split | int:
             column, above, upto = (a[test] for a in (grid.columns, grid.above, grid.upto))
@@ -87,12 +87,19 @@ class TreePosterior(Posterior):
             other = draw_other(self.beta * self.counts[parent, test + n_tests], label, rng)
             return node(test, label, other)
 
-        grid = self.grid
         if len(leaves) == 1:
             return DrawnTree.of(stump(0), schema, classes)
         subtrees = self._subtrees(leaves)
         root = int(draw_index((subtrees + self._rest_of_tree(subtrees))[:n_tests], rng))
         return DrawnTree.of(node(root, stump(root), stump(root + n_tests)), schema, classes)
+
+    def check(self, schema: Schema, n_classes: int) -> None:
+        check_beta(self.beta)
+        require(isinstance(self.grid, Grid), "the trees have no grid")
+        self.grid.check(schema)
+        require_array(self.counts, "counts", np.int32, None, 2 * len(self.grid), n_classes)
+        require(len(self.counts) in (1, 2 * len(self.grid)), "counts has the wrong shape")
+        require(self.n_columns == len(schema.columns), "the grid has other columns")
 
     def _leaves(self) -> Floats:
         """Like `counts`: the log-weight of the parent's stumps that give this side this label."""

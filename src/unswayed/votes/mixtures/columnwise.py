@@ -58,14 +58,17 @@ class ColumnMixture(Mixture):
 
     def check(self, schema: Schema, n_classes: int) -> None:
         super().check(schema, n_classes)
-        require_array(self.starts, "starts", np.int64, len(schema.columns) + 1)
-        require_array(self.knots, "knots", np.float64, None)
+        check_knots(self.starts, self.knots, len(schema.columns))
         require_array(self.shares, "shares", np.float64, len(self.knots), n_classes)
-        require((self.starts >= 0) & (self.starts <= len(self.knots)), "a column has no knots")
-        require(self.starts[0] == 0 and self.starts[-1] == len(self.knots), "stray knots")
-        require(np.diff(self.starts) >= 2, "a column has too few knots")
-        ends = self.starts[1:] - 1
-        require(np.array_equal(np.flatnonzero(np.isnan(self.knots)), ends), "a knot is NaN")
-        require(self.knots[ends - 1] == np.inf, "a column's knots stop short")
-        require(~(self.knots[:-1] >= self.knots[1:]), "a column's knots do not increase")
         require(np.abs(self.shares) < 1e100, "a weight is not finite")
+
+
+def check_knots(starts: Ints, knots: Floats, n_columns: int) -> None:
+    require_array(starts, "starts", np.int64, n_columns + 1)
+    require_array(knots, "knots", np.float64, None)
+    require((starts >= 0) & (starts <= len(knots)), "a column has no knots")
+    require(n_columns and starts[0] == 0 and starts[-1] == len(knots), "a knot has no column")
+    require(np.diff(starts) >= 2, "a column has too few knots")
+    require(np.array_equal(np.flatnonzero(np.isnan(knots)), starts[1:] - 1), "a knot is NaN")
+    require(knots[starts[1:] - 2] == np.inf, "a column's knots stop short")
+    require(~(knots[:-1] >= knots[1:]), "a column's knots do not increase")

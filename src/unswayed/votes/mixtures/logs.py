@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unswayed.runtime.arrays import Floats
+from unswayed.runtime.arrays import Bools, Floats
 from unswayed.runtime.compiled import kernel, subkernel
 
 NEGLIGIBLE = -40.0  # a weight this far below another, in nats, is lost in that one's rounding
@@ -13,6 +13,11 @@ def log_sum(values: Floats, axis: int = 0) -> Floats:
     top = np.maximum(values.max(axis=axis, keepdims=True), -np.finfo(float).max)
     with np.errstate(divide="ignore"):
         return np.log(np.exp(values - top).sum(axis=axis)) + top.squeeze(axis)
+
+
+def log_sum_where(log_weights: Floats, counted: Bools) -> Floats:
+    """For each row, the log-weight of the members that (members, rows) marks."""
+    return log_sum(np.where(counted, log_weights[:, None], -np.inf))
 
 
 @subkernel

@@ -10,6 +10,7 @@ Each step is a correctly rounded monotone operation, so positions never decrease
 import numpy as np
 
 from unswayed.runtime.compiled import kernel, subkernel
+from unswayed.runtime.floats import first_float
 
 SPARE_BITS = 12  # a key's lowest bits, which are always zero
 _MAGNITUDE = 2**63 - 1
@@ -43,14 +44,7 @@ def position(x: float) -> float:
 
 
 def last_at_or_below(limit: float) -> float:
-    """The greatest number whose position is at most `limit`, by bisection over all floats."""
-
-    def number(rank: int) -> float:
-        return float(np.copysign(np.int64(abs(rank)).view(np.float64), rank))
-
-    high = int(np.float64(np.inf).view(np.int64))
-    low = -high
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if position(number(middle)) <= limit else (low, middle)
-    return number(low)
+    """The greatest number whose position is at most `limit`."""
+    ends = np.array([-np.inf]), np.array([np.inf])
+    beyond = first_float(lambda x: np.array([position(x[0]) > limit]), *ends)
+    return float(np.nextafter(beyond[0], -np.inf))

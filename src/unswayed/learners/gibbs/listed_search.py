@@ -1,0 +1,125 @@
+"""The worst gap of a weighted list of hypotheses.
+
+A hypothesis that is proven to keep its prediction on all of U(x) is steady. Counting every other
+one for each rival, and not for the label, bounds the gap. With two classes and single trees for
+hypotheses, the forest verifier then finds the most weight that can defect at one point.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from unswayed.certificates.subjects import subject_of
+from unswayed.columns import Table, open_frame
+from unswayed.oracles.hypotheses import predictions
+from unswayed.runtime.arrays import Array, Bools, Floats, Ints
+from unswayed.runtime.jobs import stop_if_cancelled
+from unswayed.threats import Region
+from unswayed.votes.forest import Forest
+from unswayed.votes.mixtures.logs import log_sum, log_sum_where
+from unswayed.votes.subject import Subject
+from unswayed.votes.vote import Search
+
+if TYPE_CHECKING:
+    from unswayed.learners.gibbs.listed import ListMixture
+
+_WITNESSES_TRIED = 8  # those of the heaviest hypotheses
+
+
+def search_list(
+    vote: "ListMixture", region: Region, labels: Ints, time_limit: float, minimise: bool
+) -> Search:
+    ballots = predictions(vote.hypotheses, region.table.source, vote.classes)
+    steady, result = np.zeros(ballots.shape, bool), Search.undecided(region, len(vote.classes))
+    trees: dict[int, Forest] = {}
+    exact = len(vote.classes) == 2 and not region.table.schema.categorical.any()
+    for rank, member in enumerate(np.argsort(-vote.posterior, kind="stable").tolist()):
+        stop_if_cancelled()
+        subject = _verifiable(vote.hypotheses[member], region, vote.classes)
+        if subject is None:
+            continue
+        recoded = replace(region, table=Table.read(region.table.source, subject.schema))
+        alone = subject.vote.search(recoded, ballots[member], time_limit / len(ballots))
+        steady[member] = alone.holds
+        if rank < _WITNESSES_TRIED:
+            _keep_witnesses(vote, region, labels, alone.points, alone.found, result)
+        if exact and isinstance(subject.vote, Forest) and subject.vote.is_ballot:
+            trees[member] = subject.vote
+    offsets, rounding = vote.decision.offsets, vote.decision.rounding
+    kept = log_sum_where(vote.posterior, steady & (ballots == labels))
+    for c, gaps in enumerate(result.gaps.T):
+        rival = log_sum_where(vote.posterior, ~steady | (ballots == c))
+        gaps[:] = np.where(labels == c, np.inf, kept + offsets[labels] - rival - offsets[c])
+    lost = log_sum_where(vote.posterior, steady & (ballots != labels))
+    wanted = ~result.found & (minimise | (result.gaps <= rounding).any(axis=1))
+    for row in np.flatnonzero(wanted & ~steady.all(axis=0)):
+        wavering = np.flatnonzero(~steady[:, row])
+        if all(member in trees for member in wavering):
+            defection = _Defection([trees[m] for m in wavering], vote.posterior[wavering], offsets)
+            own = region.take(np.array([row]))
+            gap, found = defection.search(own, labels[row], kept[row], lost[row], time_limit)
+            result.gaps[row] = np.maximum(result.gaps[row], gap)
+            result.found[row], result.points[row] = found.found[0], found.points[0]
+    result.gaps[:] -= rounding
+    result.holds[:] = (result.gaps > 0).all(axis=1)
+    return result
+
+
+def _verifiable(hypothesis: Any, region: Region, classes: Array) -> Subject | None:
+    """The hypothesis as the verifier sees it, if the region means the same in its columns."""
+    schema, source = region.table.schema, region.table.source
+    if region.swaps or not hasattr(hypothesis, "predict"):
+        return None
+    with suppress(TypeError, ValueError):  # a model that cannot be imported is never steady
+        subject, frame = subject_of(hypothesis, source), open_frame(source)
+        if (
+            subject.schema.locate(frame) == schema.locate(frame)
+            and np.array_equal(subject.schema.categorical, schema.categorical)
+            and np.array_equal(subject.classes, classes)
+        ):
+            return subject
+    return None
+
+
+def _keep_witnesses(
+    vote: "ListMixture", region: Region, labels: Ints, points: Floats, found: Bools, result: Search
+) -> None:
+    """Keep those of one hypothesis's witnesses that change the whole mixture's prediction."""
+    if (found & ~result.found).any():
+        points = np.where(region.table.schema.categorical, region.points, points)
+        moved = Table.read(region.decode(points), region.table.schema)
+        lost = found & (vote.predict(moved) != labels)
+        result.found[lost], result.points[lost] = True, points[lost]
+
+
+class _Defection:
+    """Trees that may change sides, weighed in units of their own total.
+
+    In those units the answer stays precise however far the steady hypotheses outweigh them.
+    """
+
+    def __init__(self, trees: list[Forest], log_weights: Floats, offsets: Floats) -> None:
+        self.total, self.offsets = log_sum(log_weights), offsets - np.logaddexp(*offsets)
+        shares = np.exp(log_weights - self.total)
+        weighed = zip(trees, shares, strict=True)
+        self.forest = Forest.join([replace(t, values=t.values * share) for t, share in weighed])
+
+    def search(
+        self, region: Region, label: int, kept: float, lost: float, time_limit: float
+    ) -> tuple[float, Search]:
+        """A bound on one row's gap, given the steady log-weights for and against its label."""
+        own, other = self.offsets[label], self.offsets[1 - label]
+        ahead = np.logaddexp(kept, self.total) + own - self.total
+        behind = lost + other - self.total
+        # The label wins while less than this defects; at 2 it always does.
+        even = 2.0 if ahead > 30 else float(np.clip(np.exp(ahead) - np.exp(min(behind, 40)), 0, 2))
+        rival = np.arange(2) != label
+        forest = replace(self.forest, values=self.forest.values * rival, base=even * ~rival)
+        found = forest.search(region, np.array([label]), time_limit, minimise=True)
+        most = even - found.gaps[0, 1 - label] + 1e-12 * len(forest.roots)
+        if not (found.holds[0] and most < 1):
+            return -np.inf, found
+        stays, goes = self.total + np.log1p(-most), self.total + np.log(most)
+        return np.logaddexp(kept, stays) + own - np.logaddexp(lost, goes) - other, found
