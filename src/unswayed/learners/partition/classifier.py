@@ -1,0 +1,184 @@
+"""The partition vote as an estimator."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import FitFailedWarning
+
+from unswayed.columns import Schema, Table
+from unswayed.estimator import Sample, VoteClassifier, check_whole
+from unswayed.learners.partition.members import Batch, fit_members
+from unswayed.learners.partition.plan import Plan
+from unswayed.learners.partition.ridge import Ridge
+from unswayed.learners.partition.tally import Tally
+from unswayed.learners.poisoning import PoisoningClassifier
+from unswayed.oracles.tree import RobustTreeClassifier
+from unswayed.runtime.arrays import Floats, Ints
+from unswayed.runtime.limits import refuse_above
+from unswayed.threats import Box, NumericThreat, Threat
+from unswayed.votes.majority import Majority
+from unswayed.votes.stump_majority import StumpMajority
+from unswayed.votes.subject import Subject
+from unswayed.votes.vote import Vote
+
+MAX_MEMBERS = 2_000_000
+MAX_SPREAD = 255
+
+_PARTITIONS_PER_EDIT = 6
+_PARTITIONS_PER_EDIT_WITH_REFERENCE = 10
+_BALLOTS_PER_BLOCK = 1 << 22
+
+
+class PartitionClassifier(PoisoningClassifier):
+    """A vote of members that are fitted on disjoint parts of the table.
+
+    A hash of a row's contents picks its part, so one inserted or deleted row changes one ballot.
+
+    Parameters
+    ----------
+    estimator
+        Any classifier or pipeline that is deterministic once its `random_state` is set. Each copy
+        sees the raw rows of one part, so scalers and encoders belong inside it. By default,
+        compiled ridge models on stumps; with a `threat` and no `reference`, robust trees.
+    budget
+        The number of inserted plus deleted rows to withstand. It sets `n_partitions`.
+    threat
+        What members train against, and what `certify` assumes by default.
+    reference
+        Trusted rows without labels, kept apart from the training rows. The default members then
+        take their stumps from them, and can learn from a single row.
+    threshold
+        The share of the ballots that the second of two classes must exceed, or "random" for one
+        public draw, which works for any number of classes.
+    n_partitions
+        How many parts; it must not be worked out from the training rows, nor from their count.
+    spread
+        Finite Aggregation: this many times more members, on overlapping parts of the same size.
+        Radii grow, at this many times the cost.
+    n_jobs
+        Parallel workers, as in joblib.
+    random_state
+        Seeds the hash and the members. None is a fixed seed, unless `threshold` is "random".
+
+    Attributes
+    ----------
+    n_partitions_, spread_
+        The values that were used.
+    """
+
+    vote_: Tally
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        budget: int = 10,
+        threat: Threat | None = None,
+        reference: Any = None,
+        threshold: float | str = 0.5,
+        n_partitions: int | None = None,
+        spread: int = 1,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.budget = budget
+        self.threat = threat
+        self.reference = reference
+        self.threshold = threshold
+        self.n_partitions = n_partitions
+        self.spread = spread
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each class's share of the ballots, before any `threshold`."""
+        table = self._table(X)
+        counts = self.vote_.counts(table)
+        return counts / counts.sum(axis=1, keepdims=True)
+
+    def as_subject(self) -> Subject:
+        subject = super().as_subject()
+        return replace(subject, radius_at=self._radii) if self.spread_ > 1 else subject
+
+    def _schema(self, X: Any) -> Schema:
+        if self.estimator is not None and _one_value_a_row(X):
+            return Schema()
+        return super()._schema(X)
+
+    def _threat(self) -> Threat:
+        if self.threat is None and isinstance(self.estimator, VoteClassifier):
+            return self.estimator._threat()
+        return super()._threat()
+
+    def _learn(self, sample: Sample) -> Vote:
+        plan, learner = self._plan(), self._learner(sample)
+        rows, members = plan.deal(sample.table, sample.labels)
+        return self._tally(fit_members(learner, plan, sample, rows, members, self.n_jobs))
+
+    def _plan(self) -> Plan:
+        each = (
+            _PARTITIONS_PER_EDIT if self.reference is None else _PARTITIONS_PER_EDIT_WITH_REFERENCE
+        )
+        default = each * self._budget() + 1
+        count = default if self.n_partitions is None else self.n_partitions
+        self.n_partitions_ = check_whole(count, "n_partitions", 1)
+        self.spread_ = check_whole(self.spread, "spread", 1)
+        refuse_above(MAX_SPREAD, self.spread_, "members for each row", "Lower spread.")
+        plan = Plan(self.n_partitions_, self.spread_, self.seed_)
+        refuse_above(MAX_MEMBERS, plan.n_members, "members", "Lower budget or n_partitions.")
+        # A changed member takes its ballot from the label and gives it to the rival.
+        self.step_ = plan.spread * np.add.outer(self.public_weights_, self.public_weights_)
+        return plan
+
+    def _learner(self, sample: Sample) -> Any:
+        if self.estimator is not None:
+            if self.reference is not None:
+                raise ValueError("reference is for the default members: leave out it or estimator.")
+            return self.estimator
+        if (
+            self.reference is None
+            and isinstance(sample.threat, NumericThreat)
+            and sample.threat != Box()
+        ):
+            return RobustTreeClassifier()
+        return Ridge.on(self._reference(sample), sample.threat)
+
+    def _tally(self, batches: list[Batch]) -> Tally:
+        numbers = np.concatenate([batch.numbers for batch in batches])
+        votes = [vote for batch in batches for vote in batch.votes]
+        faults = [fault for batch in batches for fault in batch.faults]
+        if faults and len(faults) >= len(numbers):
+            raise faults[0]
+        if faults:
+            text = f"{len(faults)} members could not be fitted, and abstain. The first: {faults[0]}"
+            warnings.warn(text, FitFailedWarning, stacklevel=2)
+        stumps = [vote for vote in votes if isinstance(vote, StumpMajority)]
+        voters = (
+            StumpMajority.join(stumps)
+            if stumps
+            else Majority(tuple(votes), len(self.public_weights_))
+        )
+        return Tally(voters, numbers, self.public_weights_)
+
+    def _radii(self, table: Table, labels: Ints) -> Floats:
+        plan = Plan(self.n_partitions_, self.spread_, self.seed_)
+        n_blocks = min(len(table), 1 + len(table) * plan.n_members // _BALLOTS_PER_BLOCK)
+        radii = [
+            plan.radii(
+                self.vote_.ballots(table.take(rows), plan.n_members),
+                labels[rows],
+                self.vote_.weights,
+            )
+            for rows in np.array_split(np.arange(len(table)), n_blocks)
+        ]
+        return np.concatenate(radii)
+
+
+def _one_value_a_row(X: Any) -> bool:
+    """Whether X is a list, array or series of texts, say, and not a table."""
+    if isinstance(X, list | tuple):
+        return len(X) > 0 and np.ndim(X[0]) == 0
+    return len(getattr(X, "shape", ())) == 1

@@ -1,0 +1,74 @@
+"""A hash and an order for rows that follow from their contents alone."""
+
+import numpy as np
+import pandas as pd
+
+from unswayed.columns import Table, stable_hash
+from unswayed.runtime.arrays import Array, Ints
+from unswayed.runtime.compiled import kernel, subkernel
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def content_order(table: Table, labels: Ints, seed: int) -> tuple[Ints, Array, Array]:
+    """Row positions by hash; then, in that order, the hashes and each row's earlier copies.
+
+    Rows that share a hash are compared in full, so a collision leaks no position.
+    """
+    words = _words(table, labels)
+    hashes = hash_words(words, seed)
+    order = np.argsort(hashes)
+    hashes, copies = hashes[order], np.zeros(len(order), np.uint64)
+    repeats = hashes[1:] == hashes[:-1]
+    tied = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
+    keys = np.column_stack([hashes[tied], words[order[tied]]]).astype(">u8")
+    keys = keys.view(f"V{keys.itemsize * keys.shape[1]}").ravel()
+    by_content = np.argsort(keys)
+    order[tied], keys = order[tied[by_content]], keys[by_content]
+    copies[tied] = np.arange(len(keys)) - np.searchsorted(keys, keys)
+    return order, hashes, copies
+
+
+def _words(table: Table, labels: Ints) -> Array:
+    """Each cell and then the label as 64 bits: 1 is 1.0, -0.0 is 0.0, and all NaN are alike.
+
+    Categories and raw rows are hashed by value, as their codes may merge different ones.
+    """
+    cells = np.empty((len(table), max(table.points.shape[1], 1) + 1))
+    words = cells.view(np.uint64)
+    if table.schema.columns:
+        np.add(table.points, 0.0, out=cells[:, :-1])
+        cells[:, :-1][np.isnan(table.points)] = np.nan
+    else:
+        words[:, 0] = _hash_cells(np.array(table.source, object))
+    for column in np.flatnonzero(table.schema.categorical).tolist():
+        words[:, column] = _hash_cells(table.cells(column))
+    words[:, -1] = labels
+    return words
+
+
+def _hash_cells(cells: Array) -> Array:
+    indices, distinct = pd.factorize(cells)
+    return np.array([stable_hash(value) for value in (*distinct, None)], np.uint64)[indices]
+
+
+@kernel
+def hash_words(words: Array, seed: int) -> Array:
+    """One 64-bit hash for each row of words."""
+    salts, hashes = np.empty(words.shape[1], np.uint64), np.empty(len(words), np.uint64)
+    for j in range(len(salts)):
+        salts[j] = _mix(_mix(np.uint64(seed)) + np.uint64(j + 1) * _ODD)
+    for row in range(len(words)):
+        total = np.uint64(0)
+        for j in range(len(salts)):
+            total += _mix(words[row, j] ^ salts[j])
+        hashes[row] = _mix(total)
+    return hashes
+
+
+@subkernel
+def _mix(word: np.uint64) -> np.uint64:
+    """The finaliser of SplitMix64."""
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return word ^ (word >> np.uint64(31))
