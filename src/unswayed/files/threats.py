@@ -16,6 +16,7 @@ from unswayed.files.tables.spelling import (
     category_matcher,
     label_key,
     matcher,
+    name_key,
     number_in,
     text_of,
 )
@@ -48,7 +49,7 @@ def build_threat(
         raise ValueError(f"unknown key {listing(unknown)}. The keys are {listing(KEYS)}.")
     if not rules.keys() & {"radius", "columns"}:
         raise ValueError("nothing may change: give a radius, or rules under [columns].")
-    match = matcher(schema.names, str.casefold)
+    match = matcher(schema.names, name_key)
 
     def place(name: Any) -> int:
         return find_columns([match(text_of(name)) or str(name)], schema)[0]
@@ -56,6 +57,8 @@ def build_threat(
     def by_name(key: str) -> dict[str, Any]:
         if not isinstance(rules.get(key, {}), dict):
             raise ValueError(f"{key} must be a table, headed [{key}].")
+        for name in rules.get(key, {}).keys() & set(KEYS) - set(schema.names):
+            raise ValueError(f"{name!r} must come before the line [{key}].")
         named = {schema.names[place(name)]: rule for name, rule in rules.get(key, {}).items()}
         if len(named) < len(rules.get(key, {})):
             raise ValueError(f"[{key}] names a column twice.")

@@ -2,10 +2,10 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import clevercsv
 import numpy as np
@@ -21,14 +21,24 @@ _DIALECT_CHARACTERS = 20_000
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 _EXACT = {} if _PANDAS >= (3, 1) else {"float_precision": "round_trip"}
 
+Pieces = Iterator[tuple[int, str]]  # text of whole rows, with the number of its first line
 
-def read_delimited(pieces: Iterator[tuple[int, str]], request: Request) -> Iterator[Block]:
-    """Read pieces of text, each of whole rows and given with its first line's number."""
+
+def read_delimited(pieces: Pieces, request: Request, whole: bool) -> Iterator[Block]:
+    """One block for each piece, or one for them all."""
     csv.field_size_limit(2**31 - 1)
     first = next(pieces)
     parser = _Parser.for_text(first[1], request)
-    for line, text in chain([first], pieces):
-        yield Block(parser.cells(text, line), parser.grid.names, decimal=parser.decimal)
+    parts = (part for line, text in chain([first], pieces) if (part := parser.tidy(text, line)))
+    for group in [list(parts)] if whole else ([part] for part in parts):
+        if group:
+            yield Block(parser.join(group), parser.grid.names, decimal=parser.decimal)
+
+
+class _Part(NamedTuple):
+    data: bytes  # nothing but rows of data
+    lines: Sequence[int]
+    cells: pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -46,43 +56,43 @@ class _Parser:
         grid = Grid.find(head, request)
         rows = [row for line, row in head if line >= grid.start and len(row) in grid.widths]
         columns = [set(map(text_of, cells)) for cells in zip(*rows, strict=False)]
-        wordy = set(request.parts(grid.names).verbatim)
-        decimal = request.layout.decimal
+        parts, decimal = request.parts(grid.names), request.layout.decimal
+        wordy = set(parts.verbatim) | ({parts.target} if parts.target is not None else set())
         if decimal is None:
-            unknown = [cells for place, cells in enumerate(columns) if place not in wordy]
-            decimal, doubtful = decimal_mark(chain(*unknown))
-            if decimal is None and doubtful and separator == ";":  # 1.234 may well be 1234
-                wordy.update(place for place, cells in enumerate(columns) if doubtful in cells)
+            free = {place: cells for place, cells in enumerate(columns) if place not in wordy}
+            decimal, doubtful = decimal_mark(chain(*free.values()))
+            if decimal is None and separator == ";":  # here 1.234 may well be 1234
+                wordy.update(place for place, cells in free.items() if decimal_mark(cells)[1])
             elif decimal is None and doubtful and "." in doubtful:
                 decimal = "."
         for place, cells in enumerate(columns):
             if any(number_in(cell, decimal or ".") is None for cell in cells - MISSING_NUMBERS):
                 wordy.add(place)
-        if (target := request.parts(grid.names).target) is not None:
-            wordy.add(target)
         return cls(request, grid, separator, decimal, frozenset(wordy))
 
-    def cells(self, text: str, line: int) -> pd.DataFrame:
-        """The data rows of a piece that starts on this line."""
+    def tidy(self, text: str, line: int) -> _Part | None:
+        """The data rows, if any, of a piece that starts on this line."""
         start = 0
-        while line < self.grid.start:
+        while line < self.grid.start and start < len(text):
             start, line = text.find("\n", start) + 1 or len(text), line + 1
         data = text[start:].rstrip("\n").encode()
-        cells = self._if_tidy(data)
-        if cells is not None:
-            return cells.set_axis(pd.RangeIndex(line, line + len(cells)))
+        if (cells := self._if_tidy(data)) is not None:
+            return _Part(data, range(line, line + len(cells)), cells)
         lines, tidied = [], io.StringIO()
         writer = csv.writer(tidied, delimiter=self.separator, quoting=csv.QUOTE_ALL)
         for number, row in self.grid.data(_split(text[start:], line, self.separator), self.request):
             lines.append(number)
             writer.writerow(row)
-        if not lines:
-            return pd.DataFrame(columns=range(len(self.grid.names)))
         data = tidied.getvalue().encode()
-        cells = self._parse(data, self.wordy)
-        if surprises := self._surprises(cells):
-            cells = self._parse(data, self.wordy | surprises)
-        return cells.set_axis(lines)
+        return _Part(data, lines, self._parse(data, self.wordy)) if lines else None
+
+    def join(self, parts: list[_Part]) -> pd.DataFrame:
+        """The parts as one frame. A column that is text in one of them is text in all."""
+        frames = [part.cells for part in parts]
+        if surprises := set().union(*map(self._surprises, frames)):
+            frames = [self._parse(part.data, self.wordy | surprises) for part in parts]
+        lines = pd.Index(parts[0].lines).append([pd.Index(part.lines) for part in parts[1:]])
+        return pd.concat(frames).set_axis(lines)
 
     def _parse(self, data: bytes, wordy: frozenset[int]) -> pd.DataFrame:
         numeric = set(range(len(self.grid.names))) - wordy
@@ -96,7 +106,7 @@ class _Parser:
             keep_default_na=False,
             skipinitialspace=True,
             skip_blank_lines=False,
-            low_memory=False,
+            low_memory=False,  # otherwise pandas may overlook a row that is too long
             **_EXACT,
         )
 
@@ -110,13 +120,13 @@ class _Parser:
             cells = self._parse(data, self.wordy)
         except (pd.errors.ParserError, pd.errors.EmptyDataError):
             return None
-        height, width = data.count(b"\n") + 1, len(self.grid.names)
+        height, width = _count(data, "\n") + 1, len(self.grid.names)
         if cells.shape != (height, width) or self._surprises(cells):
             return None
         # pandas pads a short row, which therefore ends in a blank.
         if _blank(cells[width - 1]).any():
             counted = b'"' not in data and self.separator != " "
-            if not counted or data.count(self.separator.encode()) != height * (width - 1):
+            if not counted or _count(data, self.separator) != height * (width - 1):
                 return None
         blank = header = np.arange(height)
         for place, name in enumerate(self.grid.names):
@@ -125,6 +135,10 @@ class _Parser:
             header = header[column[header] == name] if place in self.wordy else header
         _, last = next(_split(data[data.rfind(b"\n") + 1 :].decode(), 0, self.separator), (0, []))
         return None if len(blank) or (self.wordy and len(header)) or is_total(last) else cells
+
+
+def _count(data: bytes, mark: str) -> int:
+    return np.count_nonzero(np.frombuffer(data, np.uint8) == ord(mark))  # faster than bytes.count
 
 
 def _blank(column: Any) -> Any:

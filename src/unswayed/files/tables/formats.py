@@ -17,19 +17,18 @@ import chardet
 import numpy as np
 import pandas as pd
 
-from unswayed.files.tables.delimited import read_delimited
+from unswayed.files.tables.delimited import Pieces, read_delimited
 from unswayed.files.tables.grid import HEAD_ROWS, Grid, is_blank
 from unswayed.files.tables.request import Block, Request, listing, quoted
-from unswayed.files.tables.spelling import matcher, text_of
+from unswayed.files.tables.spelling import decimal_mark, matcher, text_of
 from unswayed.runtime.limits import MAX_COLUMNS, refuse_above
 
 MAX_LIBSVM_CELLS = 1_000_000_000
+_PIECE_CHARACTERS = 1 << 22  # small enough that one untidy line slows only its neighbours
 _ENCODING_BYTES = 1 << 24
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARFF = re.compile(r"(?:\s|%.*\n)*+@relation", re.IGNORECASE)
 _LIBSVM_ROW = re.compile(r"[-+.\deE]+(?:[ \t]+qid:\d+)?((?:[ \t]+\d+:[-+.\deE]+)*)\s*(?:#.*)?")
-
-Pieces = Iterator[tuple[int, str]]
 
 
 def read_blocks(path: Path, request: Request, size: int | None) -> Iterator[Block]:
@@ -48,7 +47,8 @@ def read_blocks(path: Path, request: Request, size: int | None) -> Iterator[Bloc
             elif _peek(file, 4) in _WORKBOOKS:
                 yield _read_workbook(file, request)
             else:
-                yield from _read_text(_pieces(file, request, size), request)
+                pieces = _pieces(file, request, size or _PIECE_CHARACTERS)
+                yield from _read_text(pieces, request, whole=size is None)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ValueError(f"the compressed file is damaged or cut short ({error}).") from None
 
@@ -59,7 +59,7 @@ def _peek(file: IO[bytes], size: int) -> bytes:
     return head
 
 
-def _pieces(file: IO[bytes], request: Request, size: int | None) -> Pieces:
+def _pieces(file: IO[bytes], request: Request, size: int) -> Pieces:
     """The text in pieces that end where a row does, each with the number of its first line."""
     encoding = request.layout.encoding
     if encoding is None:
@@ -78,10 +78,10 @@ def _pieces(file: IO[bytes], request: Request, size: int | None) -> Pieces:
     line = 1
     try:
         while (text := stream.read(size) + stream.readline()) or line == 1:
-            if size and text.count('"') % 2:
+            if '"' in text and text.count('"') % 2:
                 text += _rest_of_quote(stream, size)
             yield line, text.removeprefix("\ufeff").replace("\0", "")
-            line += text.count("\n") + (not text.endswith("\n")) if size else 1
+            line += text.count("\n") + (not text.endswith("\n"))
     except UnicodeError:
         raise ValueError(f"it is not {encoding} text throughout: pass --encoding.") from None
     finally:
@@ -97,16 +97,17 @@ def _rest_of_quote(stream: IO[str], most: int) -> str:
     return "".join(lines)
 
 
-def _read_text(pieces: Pieces, request: Request) -> Iterator[Block]:
+def _read_text(pieces: Pieces, request: Request, whole: bool) -> Iterator[Block]:
     first = next(pieces)
     pieces, start = chain([first], pieces), first[1][:100_000]
     rows = [row for row in start.split("\n", 20)[:20] if row.strip() and not row.startswith("#")]
     if _ARFF.match(start):
         yield _read_arff("".join(text for _, text in pieces), request)
     elif any((row := _LIBSVM_ROW.match(text)) and row[1] for text in rows) and "," not in rows[0]:
-        yield from (_read_libsvm(text, line, request) for line, text in pieces)
+        for line, text in [(1, "".join(text for _, text in pieces))] if whole else pieces:
+            yield _read_libsvm(text, line, request)
     else:
-        yield from read_delimited(pieces, request)
+        yield from read_delimited(pieces, request, whole)
 
 
 def _read_parquet(file: IO[bytes], size: int | None) -> Iterator[Block]:
@@ -138,17 +139,32 @@ def _read_workbook(file: IO[bytes], request: Request) -> Block:
             names = [matcher(names, str.casefold)(stated)]
             if names == [None]:
                 raise ValueError(f"it has no sheet {stated!r}, only {listing(book.sheet_names)}.")
-        sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
+            for name in names
+        }
     except python_calamine.CalamineError as error:
         raise ValueError(f"it is not a workbook that can be read ({error}).") from None
-    filled = [name for name, rows in sheets.items() if not all(map(is_blank, rows))]
-    if len(filled) > 1:
-        raise ValueError(f"it has several sheets, {listing(filled)}: choose one with --sheet.")
-    rows = list(enumerate(sheets[filled[0]] if filled else [], start=1))
+    rows = list(enumerate(_choose_sheet(sheets, request), start=1))
     grid = Grid.find(rows[: HEAD_ROWS + (request.layout.header_line or 0)], request, "row")
     data = dict(grid.data(rows, request))
     cells = pd.DataFrame(list(data.values()), list(data), range(len(grid.names)), object)
-    return Block(cells.infer_objects(), grid.names, "row")
+    written = (cell.strip() for _, row in rows[:HEAD_ROWS] for cell in row if isinstance(cell, str))
+    return Block(cells.infer_objects(), grid.names, "row", decimal_mark(written)[0])
+
+
+def _choose_sheet(sheets: dict[str, list[Any]], request: Request) -> list[Any]:
+    """The only sheet that is filled, or else the only one that names the wanted columns."""
+    filled = [name for name, rows in sheets.items() if not all(map(is_blank, rows))]
+    if len(filled) <= 1:
+        return sheets[filled[0]] if filled else []
+    fitting = [name for name in filled if any(map(request.is_named_in, sheets[name][:HEAD_ROWS]))]
+    if len(fitting) != 1:
+        raise ValueError(f"it has several sheets, {listing(filled)}: choose one with --sheet.")
+    request.note(f"reading sheet {fitting[0]!r}, the only one that has the columns asked for.")
+    return sheets[fitting[0]]
 
 
 def _read_arff(text: str, request: Request) -> Block:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain, pairwise, zip_longest
 from statistics import median_high, mode
 from typing import Any
 
 from unswayed.files.tables.request import Request
-from unswayed.files.tables.spelling import MISSING_NUMBERS, is_number, text_of
+from unswayed.files.tables.spelling import MISSING_NUMBERS, is_number, name_key, text_of
 
 Row = tuple[int, list[Any]]  # the line on which it starts, and its cells
 
@@ -51,7 +51,7 @@ class Grid:
         for (line, cells), (_, following) in pairwise(chain(filled, [(0, [])])):
             if self.is_header(cells) or (self.is_header(following) and _is_title(cells)):
                 continue
-            if len(cells) not in self.widths or _extent(cells) > width:
+            if len(cells) not in self.widths or not is_blank(cells[width:]):
                 request.reject(
                     f"{self.unit} {line} has {len(cells)} cells, but the table has {width} columns"
                 )
@@ -61,13 +61,10 @@ class Grid:
                 yield line, cells[:width]
 
     def is_header(self, cells: list[Any]) -> bool:
-        pairs = zip(cells, self.names, strict=False)
-        same = all(text_of(cell) == name for cell, name in pairs)
-        return (
-            same
-            and len(cells) >= _extent(self.names)
-            and any(n and not is_number(n) for n in self.names)
-        )
+        for cell, name in zip_longest(cells, self.names, fillvalue=""):
+            if text_of(cell) != name:
+                return False
+        return any(name and not is_number(name) for name in self.names)
 
 
 def is_blank(cells: list[Any]) -> bool:
@@ -99,12 +96,10 @@ def _header_row(rows: list[Row], request: Request, unit: str) -> int:
         if stated not in lines:
             raise ValueError(f"--header-line is {stated}, but there are no names on that {unit}.")
         return lines.index(stated)
-    wanted = [request.target, *(request.schema.names if request.schema else ())]
-    keys = {text_of(name).casefold() for name in wanted if name and not is_number(name)}
     usual = median_high(_count_filled(cells) for _, cells in rows)
     for place, (_, cells) in enumerate(rows):
-        named = keys and keys <= {cell.casefold() for cell in cells}
-        if named and 2 * _count_filled(cells) > usual and not _recurs(rows[place:], keys):
+        full = 2 * _count_filled(cells) > usual
+        if full and request.is_named_in(cells) and not _recurs(rows[place:], request.keys):
             return place
     # An index column often has no name.
     place = next(n for n, (_, cells) in enumerate(rows) if 1 + _count_filled(cells[1:]) >= usual)
@@ -121,7 +116,7 @@ def _recurs(rows: list[Row], keys: set[str]) -> bool:
     """Whether all these words of the first row turn up again below, as values do."""
     first = rows[0][1]
     pairs = (pair for _, row in rows if row != first for pair in zip(first, row, strict=False))
-    return keys <= {above.casefold() for above, below in pairs if above == below}
+    return keys <= {name_key(above) for above, below in pairs if above == below}
 
 
 def _looks_like_data(rows: list[Row]) -> bool:

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from unswayed.columns import Schema
 from unswayed.files.layout import Layout
-from unswayed.files.tables.spelling import matcher, text_of
+from unswayed.files.tables.spelling import is_number, matcher, name_key, text_of
 from unswayed.runtime.limits import MAX_COLUMNS, refuse_above
 
 
@@ -55,6 +56,17 @@ class Request:
         if not self.layout.skip_bad_lines:
             raise ValueError(f"{fault}{more}. {remedy}, or pass --skip-bad-lines.")
         self.note(f"skipped: {fault}{more}.")
+
+    @cached_property
+    def keys(self) -> set[str]:
+        """The words that a header must hold."""
+        names = [self.target, *(self.schema.names if self.schema else ())]
+        return {name_key(text_of(name)) for name in names if name and not is_number(name)}
+
+    def is_named_in(self, cells: list[Any]) -> bool:
+        """Whether this row names all the columns asked for, and is more than a title."""
+        words = {name_key(text_of(cell)) for cell in cells}
+        return bool(self.keys) and self.keys <= words and len(words - {""}) > (self.schema is None)
 
     def parts(self, header: list[str]) -> Parts:
         """Find the wanted columns among the file's."""
@@ -104,7 +116,7 @@ class _Names:
         self.header = header
         self.full = [name or f"column_{place}" for place, name in enumerate(header, start=1)]
         self._places = {name: place for place, name in enumerate(self.full)}
-        self._match = matcher(self._places, str.casefold)
+        self._match = matcher(self._places, name_key)
 
     def find(self, name: str) -> int | None:
         return self._places.get(self._match(text_of(name)))

@@ -45,6 +45,8 @@ def text_of(value: Any) -> str:
 
 def number_in(text: str, mark: str = ".") -> float | None:
     """The correctly rounded number that the text spells with this decimal mark, if it does."""
+    if text[:1].isalpha():
+        return None
     if not text.isascii():
         text = text.translate(_TO_ASCII)
     return float(text.translate(_TO_PYTHON[mark])) if _NUMBERS[mark].fullmatch(text) else None
@@ -75,6 +77,11 @@ def category_of(text: str) -> str:
     """One spelling for what spreadsheets rewrite: 12.0 is 12, and TRUE is True."""
     whole = _WHOLE.fullmatch(text)
     return whole[1] if whole else str(TRUTHS.get(text.lower(), text))
+
+
+def name_key(text: str) -> str:
+    """What all spellings of a column's name share. LightGBM writes spaces as underscores."""
+    return text.casefold().replace(" ", "_")
 
 
 def label_key(text: str) -> str | float:
