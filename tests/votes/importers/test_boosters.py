@@ -162,10 +162,8 @@ def test_pandas_categoricals(make, name, n_classes, tmp_path):
     threat = Box(columns={"amount": 12.5, "the colour": "any"})
     expected = certify(model, X, y, threat=threat).verdict
     shuffled = text[["size", "amount", "the colour"]].assign(note="unused")
-    for table in (
-        shuffled,
-        pl.DataFrame(shuffled.astype(object).where(shuffled.notna(), None).to_dict("list")),
-    ):
+    objects = shuffled.astype(object).where(shuffled.notna(), None)
+    for table in shuffled, objects, pl.DataFrame(objects.to_dict("list")):
         assert (certify(tmp_path / name, table, y, threat=threat).verdict == expected).all()
 
 
@@ -266,3 +264,10 @@ def test_damaged_trees_are_never_asked_to_predict(make, name, field, damage, tmp
     path.write_text(path.read_text().replace(field, damage))
     with pytest.raises(ValueError, match=r"damaged|cannot read"):
         certify(path, X, threat=Box(0.1))
+
+
+def test_a_marker_of_missing_that_is_also_a_category_code_is_refused():
+    X, y = mixed()
+    X = X.astype({"the colour": "category"})
+    with pytest.raises(ValueError, match="missing=0 is also the code"):
+        certify(xgb(enable_categorical=True, missing=0).fit(X, y), X, threat=Box(1))

@@ -272,4 +272,35 @@ def test_a_zero_that_an_imputer_stores_in_sparse_rows_is_not_missing_to_xgboost(
     split = make_column_transformer(encoder, remainder="passthrough", sparse_threshold=1)
     imputer = SimpleImputer(strategy="constant", fill_value=0)
     model = make_pipeline(split, imputer, MODELS["xgboost"]()).fit(X, y)
-    assert_enumerated_frame(model, X[41:], y[41:], EVERY_COLOUR, EVERY_SIZE)
+    assert_enumerated_frame(model, X[30:], y[30:], EVERY_COLOUR, EVERY_SIZE)
+
+
+@pytest.mark.parametrize("name", ["RobustBaggingClassifier", "AgnosticRobustClassifier"])
+def test_our_ensembles_behind_a_scaler(name):
+    X, y = numbers(n_rows=60)
+    last = getattr(unswayed, name)(threat=Box(0.05), random_state=0)
+    assert_enumerated(make_pipeline(StandardScaler(), last).fit(X, y), X, y)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ensemble.HistGradientBoostingClassifier(max_iter=6),
+        xgboost.XGBClassifier(n_estimators=6, enable_categorical=True, n_jobs=1),
+        make_pipeline(
+            make_column_transformer((OneHotEncoder(), [0]), (SimpleImputer(), [1])), forest()
+        ),
+    ],
+    ids=["histograms", "xgboost", "one-hot"],
+)
+def test_polars_categories_with_nulls(model):
+    X, y = mixed()
+    rows = pl.DataFrame(X.astype(object).where(X.notna(), None).to_dict("list"))
+    kind = pl.Categorical
+    rows = rows.drop("size").cast({"the colour": kind})
+    model.fit(rows, y)
+    swapped = (rows.with_columns(pl.lit(c, kind).alias("the colour")) for c in [*COLOURS, None])
+    kept = (model.predict(pl.concat(swapped)).reshape(-1, len(y)) == y).all(axis=0)
+    threat = Box(columns={"the colour": {c: [*COLOURS, None] for c in [*COLOURS, None]}})
+    cert = certify(model, rows, y, threat=threat)
+    assert (cert.verdict == np.where(kept, "robust", "broken")).all()

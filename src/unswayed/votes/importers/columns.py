@@ -26,6 +26,7 @@ def raw_columns(
     names: Sequence[str],
     lanes: Sequence[Lane],
     known: Mapping[int, Sequence[Any]],
+    through_sklearn: bool,
 ) -> dict[int, Column]:
     """The columns by position. `known` holds the categories of inputs that the model encodes.
 
@@ -40,7 +41,7 @@ def raw_columns(
     columns = {}
     for source, (name, kind) in enumerate(zip(names, frame.kinds, strict=True)):
         if source in by_source:
-            columns[source] = _column(frame, source, name, by_source[source])
+            columns[source] = _column(frame, source, name, by_source[source], through_sklearn)
         elif kind != "other" or not frame.names:
             numeric = kind in ("number", "flag") or (kind == "object" and _numeric(frame, source))
             columns[source] = Column(name, None if numeric else ())
@@ -51,10 +52,13 @@ def _numeric(frame: Frame, source: int) -> bool:
     return not any(isinstance(cell, str) for cell in frame.cells(source))
 
 
-def _column(frame: Frame, source: int, name: str, uses: list[tuple[Lane, Any]]) -> Column:
+def _column(
+    frame: Frame, source: int, name: str, uses: list[tuple[Lane, Any]], through_sklearn: bool
+) -> Column:
     lists = list({id(own): own for _, own in uses if own is not None}.values())
-    markers = {marker for lane, _ in uses for marker in lane.markers}
-    _require_nan_for_missing(frame, source, name, lists)
+    markers = {marker for lane, _ in uses for marker in lane.markers if not pd.isna(marker)}
+    if through_sklearn:
+        _require_nan_for_missing(frame, source, name, lists)
     if not lists:
         if markers:
             refuse(f"Column {name!r}", f"SimpleImputer replaces {markers.pop()!r}, rather than NaN")

@@ -83,8 +83,10 @@ def fold(vote: LinearScores, inputs: Inputs) -> LinearScores:
         target = weights[starts[lane.source] : starts[lane.source + 1]]
         doubt = 2 * own_slopes[place] + error * np.abs(terms).max()
         if schema.categorical[lane.source]:
-            values = inputs.by_code(place)
-            target += _terms(terms, values, place in inputs.codings)
+            values, coded = inputs.by_code(place), place in inputs.codings
+            codes = np.flatnonzero((values != 0) | coded)  # few, in a one-hot column
+            values = values[codes]
+            target[codes] += _terms(terms, values, coded)
         else:
             factor, shift, size = _affine(lane, inputs, place)
             values = np.array([inputs.at_missing[place], size])

@@ -31,7 +31,7 @@ def mirror(steps: list[Any], last: Any, own: Subject | None, X: Any) -> tuple[Sc
     lanes = [Lane(place) for place in range(frame.shape[1])]
     for step in steps:
         lanes, given = follow(step, lanes, given)
-    first = steps[0] if steps else last
+    first, through_sklearn = steps[0] if steps else last, not isinstance(last, SavedBooster)
     if isinstance(last, SavedBooster):
         lanes = [lanes[place] for place in last.locate(frame)]
         steps, given = [last], last.transform(row)
@@ -49,7 +49,7 @@ def mirror(steps: list[Any], last: Any, own: Subject | None, X: Any) -> tuple[Sc
     named = frame.names is not None
     if not (steps or known or copy.blank):
         return Schema(tuple(map(Column, names)), named), _guarded(votes, {})
-    columns = raw_columns(frame, names, lanes, known)
+    columns = raw_columns(frame, names, lanes, known, through_sklearn)
     schema = Schema(tuple(columns.values()), named)
     places = {source: place for place, source in enumerate(columns)}
     inputs = Inputs(

@@ -103,23 +103,25 @@ class Inputs:
 
     @cached_property
     def _missing(self) -> tuple[Floats, list[int]]:
-        return self._special(self._used.tolist(), np.full(self.row.points.shape[1], np.nan))
+        failed = {lane.source for lane in self.lanes if lane.rejects_missing}
+        return self._special(self._used, np.full(self.row.points.shape[1], np.nan), failed)
 
     @cached_property
     def _unseen(self) -> tuple[Floats, list[int]]:
+        failed = {lane.source for lane in self.lanes if lane.rejects_unseen}
+        if not self.takes_unseen:
+            coded = (self.lanes[place] for place in self.codings)
+            failed.update(lane.source for lane in coded if lane.categories is None)
         n_codes = self.row.schema.n_codes
-        coded = [place for place in self.codings if self.lanes[place].categories is None]
-        refused = [] if self.takes_unseen else self.sources[coded].tolist()
-        columns = [j for j in self._used.tolist() if n_codes[j] and j not in refused]
-        values, failed = self._special(columns, n_codes - 1.0)
-        return values, failed + refused
+        return self._special(self._used[n_codes[self._used] > 0], n_codes - 1.0, failed)
 
-    def _special(self, columns: list[int], cells: Floats) -> tuple[Floats, list[int]]:
-        """The inputs when these columns hold these cells, and the columns where a step fails.
+    def _special(self, listed: Ints, cells: Floats, skipped: set[int]) -> tuple[Floats, list[int]]:
+        """The inputs when the listed columns hold these cells, and the columns where that fails.
 
-        All are tried at once, and one by one only if that fails. An input of a column that
-        fails, or is not listed, keeps a harmless value.
+        Those not known to fail are tried at once, and one by one only if need be. An input of a
+        column that fails, or is not listed, keeps a harmless value.
         """
+        columns, failed = [j for j in listed.tolist() if j not in skipped], sorted(skipped)
 
         def attempt(chosen: list[int]) -> Floats | None:
             points = self._probes(np.zeros(1, int))
@@ -131,8 +133,8 @@ class Inputs:
 
         values = attempt(columns) if columns else self.at_zero
         if values is not None:
-            return values, []
-        values, failed = self.at_zero.copy(), []
+            return values, failed
+        values = self.at_zero.copy()
         for column in columns:
             alone = attempt([column]) if len(columns) > 1 else None
             if alone is None:

@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints
+from unswayed.runtime.floats import first_float
 from unswayed.votes.forest import Forest, pack_categories
 from unswayed.votes.importers.copies import Blank, refuse, unfold
 from unswayed.votes.importers.probing import CELLS_PER_BLOCK, Inputs
 from unswayed.votes.importers.steps import Scaling
-
-_INFINITY = np.array(np.inf).view(np.int64)  # floats of one sign are ordered as their bits are
 
 
 def pull_back(forest: Forest, blank: Blank | None, inputs: Inputs) -> Forest:
@@ -105,8 +104,7 @@ def _unscaled(inputs: Inputs, places: Ints, thresholds: Floats) -> Floats:
 def _bisect(scaling: Scaling, dtype: object, columns: Ints, thresholds: Floats) -> Floats:
     """The last float that the scaler takes to at most each threshold; infinite if all or none.
 
-    The distinct thresholds are stacked in their columns, and all are bisected at once. Floats
-    are ranked by their bits, with a sign, and the answer's rank is built from its highest bit.
+    The distinct thresholds are stacked in their columns, and all are bisected at once.
     """
     pairs = np.empty(len(columns), complex)
     pairs.real, pairs.imag = columns, thresholds
@@ -115,20 +113,14 @@ def _bisect(scaling: Scaling, dtype: object, columns: Ints, thresholds: Floats) 
     rows = np.arange(len(pairs)) - np.searchsorted(columns, columns)
     table = np.zeros((rows.max() + 1, scaling.step.n_features_in_))
 
-    def at_most(ranks: Ints) -> Bools:
-        table[rows, columns] = _ranked(ranks)
-        return scaling(table, dtype)[rows, columns] <= pairs.imag
+    def above(values: Floats) -> Bools:
+        table[rows, columns] = values
+        return scaling(table, dtype)[rows, columns] > pairs.imag
 
-    last = np.where(at_most(np.zeros(len(pairs), np.int64)), 0, -_INFINITY)
-    end = np.where(last == 0, _INFINITY, 0)
-    for bit in reversed(range(63)):
-        trial = last + np.minimum(1 << bit, end - last)
-        last = np.where(at_most(trial), trial, last)
-    return _ranked(last)[which]
-
-
-def _ranked(ranks: Ints) -> Floats:
-    return np.copysign(np.abs(ranks).view(np.float64), ranks)
+    everywhere = np.full(len(pairs), np.inf)
+    first = first_float(above, -everywhere, everywhere)
+    with np.errstate(over="ignore"):
+        return np.where(first == np.inf, np.inf, np.nextafter(first, -np.inf))[which]
 
 
 def _divert(forest: Forest, nodes: Ints, below: Floats, last: Floats, to_left: Bools) -> Forest:

@@ -75,7 +75,9 @@ class Lane:
     categories
         What an encoder knew of the raw column, if it has passed one.
     markers
-        Values other than NaN that an imputer has replaced.
+        The values that imputers have replaced, NaN among them.
+    rejects_unseen, rejects_missing
+        An encoder is known to raise an error on such a raw value, which spares a trial.
     indicator
         It says only whether the raw value is missing.
     """
@@ -84,6 +86,8 @@ class Lane:
     scalings: tuple[tuple[Scaling, int], ...] = ()
     categories: Array | None = None
     markers: tuple[Any, ...] = ()
+    rejects_unseen: bool = False
+    rejects_missing: bool = False
     indicator: bool = False
 
 
@@ -152,10 +156,9 @@ def _side_by_side(step: Any, lanes: list[Lane], rows: Any) -> list[Lane]:
 
 
 def _imputed(step: Any, lanes: list[Lane]) -> list[Lane]:
-    if not pd.isna(step.missing_values):
-        if any(lane.scalings for lane in lanes):
-            refuse(step, f"it replaces {step.missing_values!r} in columns that are already scaled")
-        lanes = [replace(lane, markers=(*lane.markers, step.missing_values)) for lane in lanes]
+    if not pd.isna(step.missing_values) and any(lane.scalings for lane in lanes):
+        refuse(step, f"it replaces {step.missing_values!r} in columns that are already scaled")
+    lanes = [replace(lane, markers=(*lane.markers, step.missing_values)) for lane in lanes]
     flagged = step.indicator_.features_ if step.add_indicator else []
     names = getattr(step, "feature_names_in_", [f"x{place}" for place in range(len(lanes))])
     by_name, output = dict(zip(names, lanes, strict=True)), step.get_feature_names_out()
@@ -169,7 +172,13 @@ def _encoded(step: Any, lanes: list[Lane]) -> list[Lane]:
         if lane.categories is None and not lane.indicator:
             if lane.scalings:
                 refuse(step, "it encodes a column that is already scaled")
-            lane = replace(lane, categories=known)
+            strict = getattr(step, "handle_unknown", None) == "error"
+            lane = replace(
+                lane,
+                categories=known,
+                rejects_unseen=strict,
+                rejects_missing=strict and not (lane.markers or pd.isna(known).any()),
+            )
         output += [lane] * _width(step, place)
     return output
 
