@@ -1,0 +1,1 @@
+"""Learning problems whose risks can be worked out exactly."""
