@@ -15,6 +15,7 @@ CONTAINERS = {
     "category": lambda cells: pd.DataFrame(cells).astype({"city": "category"}),
     "polars": pl.DataFrame,
     "polars category": lambda cells: pl.DataFrame(cells).cast({"city": pl.Categorical}),
+    "polars enum": lambda cells: pl.DataFrame(cells).cast({"city": pl.Enum(["Rome", "Oslo"])}),
     "arrow": pa.table,
     "objects": lambda cells: np.array(list(cells.values()), object).T,
 }

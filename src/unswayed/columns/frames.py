@@ -152,6 +152,9 @@ class _NarwhalsFrame(Frame):
             values = [None if pd.isna(cell) else cell for cell in cells]
             text = nw.String() if self.kinds[position] == "category" else None
             new = nw.new_series(old.name, values, text, backend=backend)
+            if isinstance(old.dtype, nw.Enum):
+                known = [*old.dtype.categories, *(value for value in values if value is not None)]
+                new = new.cast(nw.Enum(list(dict.fromkeys(known))))
             changed.append(new.cast(nw.Categorical) if old.dtype == nw.Categorical else new)
         return self._frame.with_columns(*changed).to_native()
 

@@ -4,7 +4,7 @@ import pickle
 import threading
 import warnings
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from functools import partial
 from typing import Any, TypeVar
 
@@ -15,7 +15,7 @@ Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_running = threading.local()
+_job = threading.local()
 
 
 def run_jobs(
@@ -28,23 +28,32 @@ def run_jobs(
 
     Large data belongs in `shared`, which reaches each worker of a cluster once.
     """
-    client = getattr(get_active_backend()[0], "client", None)
-    if client is not None and n_jobs != 1:
-        return _run_on_cluster(client, function, shared, list(items))
-    if effective_n_jobs(n_jobs) == 1:
+    backend = get_active_backend(prefer="threads")[0]
+    if hasattr(backend, "client") and n_jobs != 1:
+        return _run_on_cluster(backend.client, function, shared, list(items))
+    workers = effective_n_jobs(n_jobs)
+    if workers == 1:
         return [function(shared, item) for item in items]
-    cancelled = [False]
+    if not getattr(backend, "uses_threads", False):
+        return Parallel(n_jobs=n_jobs)(delayed(function)(shared, item) for item in items)
+    # joblib's own threads poll for results every 10 ms, longer than many of our jobs take.
+    cancelled = threading.Event()
+    pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(_job, "cancelled", cancelled))
     try:
-        return Parallel(n_jobs=n_jobs, prefer="threads")(
-            delayed(_run)(function, shared, item, cancelled) for item in items
-        )
+        futures = [pool.submit(function, shared, item) for item in items]
+        for future in futures:
+            while not wait([future], timeout=0.1).done:  # an endless wait can miss Ctrl-C
+                pass
+            future.result()
+        return [future.result() for future in futures]
     finally:
-        cancelled[0] = True
+        cancelled.set()
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def stop_if_cancelled() -> None:
     """End a long job whose caller has gone: Ctrl-C reaches the main thread only."""
-    if getattr(_running, "cancelled", [False])[0]:
+    if hasattr(_job, "cancelled") and _job.cancelled.is_set():
         raise CancelledError
 
 
@@ -67,14 +76,3 @@ def _run_on_cluster(
 
 def _apply(function: Callable[[Shared, Item], Result], item: Item, shared: Shared) -> Result:
     return function(shared, item)
-
-
-def _run(
-    function: Callable[[Shared, Item], Result], shared: Shared, item: Item, cancelled: list[bool]
-) -> Result:
-    outer = getattr(_running, "cancelled", [False])
-    _running.cancelled = cancelled
-    try:
-        return function(shared, item)
-    finally:
-        _running.cancelled = outer

@@ -156,7 +156,7 @@ def advance(
         if run.found == CERTAIN:
             trim(reach.nodes, domain, fixed, label, witness, trimming)
         rows.found[row], run.row, run.started = run.found, row + 1, False
-        work += run.work + len(witness) + 4 * len(contest.roots)
+        work += run.work + len(witness) + len(domain.offers) + 4 * len(contest.roots)
 
 
 @subkernel
@@ -248,9 +248,13 @@ def _examine(
     run.n_live = listing.variables[n_variables - 1].end if n_variables else 0
     set_up(run, trees, contest.leads, contest.tolls, listing, dual)
     budgeted = domain.norm != NO_NORM and 1e-200 < spare < 1e200
-    best, price_trend = -FAR, 0.0
+    best, price_trend, round_work = -FAR, 0.0, run.n_splits + 8 * run.n_roots + 50
+    for variable in listing.variables[:n_variables]:
+        if domain.columns[variable.column].categorical:
+            n_options = variable.end_option - variable.first_option
+            round_work += n_options * (variable.end - variable.first)
     for visit in range(_ROUNDS if run.depth else _FIRST_ROUNDS):
-        run.work += run.n_splits + 8 * run.n_roots + 50
+        run.work += round_work
         price_edges(run, trees, dual, listing.edge_costs)
         price = run.price / spare if budgeted else 0.0
         bound, extra = choose_options(domain, listing, n_variables, price)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from unswayed.runtime.arrays import Array, Ints
 from unswayed.runtime.jobs import stop_if_cancelled
 from unswayed.threats import Region
+from unswayed.threats.region import Swaps
 from unswayed.votes.forest.branching import NOTHING, RUN, Contest, Rows, advance
 from unswayed.votes.forest.domain import COLUMN, DECISION, NO_NORM, Domain
 from unswayed.votes.forest.fixed_point import FixedPoint
@@ -93,6 +95,8 @@ def blocks_of_rows(
     region: Region, labels: Ints, domain: Domain, result: Search
 ) -> Iterator[tuple[slice, Rows]]:
     """The region as kernels read it, in blocks that keep wide categorical columns small."""
+    thinned = {j: _one_of_each_kind(swaps, domain, j) for j, swaps in region.swaps.items()}
+    region = replace(region, swaps=thinned) if thinned else region
     size = max(1, _OFFERS_PER_BLOCK // max(1, len(domain.offers)))
     for start in range(0, len(region), size):
         block = slice(start, start + size)
@@ -118,6 +122,24 @@ def blocks_of_rows(
                 result.points[block],
             ),
         )
+
+
+def _one_of_each_kind(swaps: Swaps, domain: Domain, index: int) -> Swaps:
+    """Of the categories on offer that every cut sends the same way, keep one."""
+    column, n_codes = domain.columns[index], swaps.allowed.shape[1] - 1
+    sets = domain.category_sets[
+        domain.cuts["category_set"][column["first_cut"] : column["end_cut"]]
+    ]
+    kinds = np.zeros(n_codes, np.int64)
+    for start in range(0, len(sets), 32):  # each pass splits the kinds by 32 more cuts
+        bits = np.unpackbits(sets[start : start + 32], axis=1, count=n_codes, bitorder="little")
+        patterns = (1 << np.arange(len(bits))) @ bits
+        kinds = np.unique(kinds << 32 | patterns, return_inverse=True)[1]
+    groups, codes = np.nonzero(swaps.allowed[:, :-1])
+    first = np.unique(groups * n_codes + kinds[codes], return_index=True)[1]
+    allowed = swaps.allowed & (np.arange(n_codes + 1) == n_codes)
+    allowed[groups[first], codes[first]] = True
+    return replace(swaps, allowed=allowed)
 
 
 def keep_time(

@@ -22,7 +22,7 @@ VARIABLE = np.dtype(
     ]
 )
 # `cost` is what the option takes of the budget beyond the nearest value; negative if it is out.
-OPTION = np.dtype([("value", "f8"), ("cost", "f8")])
+OPTION = np.dtype([("value", "f8"), ("cost", "f8"), ("total", "i8")])
 
 
 class Variables(NamedTuple):
@@ -120,11 +120,16 @@ def choose_options(
         first, end, home = variable.first, variable.end, variable.home
         best, chosen = np.int64(1) << 62, home
         if domain.columns[variable.column].categorical:
+            for option in options[variable.first_option : variable.end_option]:
+                option.total = np.int64(price * max(option.cost, 0.0))
+            for cut in range(first, end):
+                left, test = edge_costs[2 * cut], domain.cuts[listing.live[cut]]
+                change, total = edge_costs[2 * cut + 1] - left, total + left
+                if change:
+                    for option in options[variable.first_option : variable.end_option]:
+                        option.total += change * goes_right(test, sets, option.value)
             for index in range(variable.first_option, variable.end_option):
-                value = np.int64(price * max(options[index].cost, 0.0))
-                for cut in range(first, end):
-                    test = domain.cuts[listing.live[cut]]
-                    value += edge_costs[2 * cut + goes_right(test, sets, options[index].value)]
+                value = options[index].total
                 if options[index].cost >= 0 and value - (index == home) < best:
                     best, chosen = value, index
             for cut in range(first, end):
