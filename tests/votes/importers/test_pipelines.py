@@ -286,7 +286,7 @@ def test_our_ensembles_behind_a_scaler(name):
     "model",
     [
         ensemble.HistGradientBoostingClassifier(max_iter=6),
-        xgboost.XGBClassifier(n_estimators=6, enable_categorical=True, n_jobs=1),
+        xgboost.XGBClassifier(n_estimators=6, base_score=0.4, enable_categorical=True, n_jobs=1),
         make_pipeline(
             make_column_transformer((OneHotEncoder(), [0]), (SimpleImputer(), [1])), forest()
         ),
