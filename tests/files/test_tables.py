@@ -147,7 +147,7 @@ FAULTS = [
     ("a,label\n" + "".join(f"{n} kg,x\n" for n in range(20)), "line 2 holds '0 kg'"),
     (HEADER, "no rows"),
     ("", "empty"),
-    (bytes(range(256)) * 4, "not CSV"),
+    (bytes(range(256)) * 4, "not Excel, Parquet or utf-8 text"),
     (SAVED["gzip"][:-9], "cut short"),
     (SAVED["parquet"][:-9], "Parquet file is damaged"),
     (SAVED["excel"][:-99], "not a workbook"),
@@ -256,10 +256,10 @@ def test_labels_take_the_models_spelling(read, classes, spelled):
 
 
 def test_labels_that_the_model_lacks_are_pointed_out(read):
-    assert read("a,label\n1,x\n1,z\n", classes=["x", "y"]).y.tolist() == ["x", "z"]
+    assert read("a,label\n1,x\n1,z\n1,y\n", classes=["x", "y"]).y.tolist() == ["x", "z", "y"]
     assert "line 3 has the label 'z'" in read.notes[0]
     with pytest.raises(ValueError, match="the classes are 0, 1"):
-        read("a,label\n1,x\n", classes=[0, 1])
+        read("a,label\n1,1\n1,2\n", classes=[0, 1])
 
 
 def test_row_identifiers_are_pointed_out(read):

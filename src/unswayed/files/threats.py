@@ -54,7 +54,7 @@ def build_threat(
     def place(name: Any) -> int:
         return find_columns([match(text_of(name)) or str(name)], schema)[0]
 
-    def by_name(key: str) -> dict[str, Any]:
+    def by_name(key: str) -> dict[Any, Any]:
         if not isinstance(rules.get(key, {}), dict):
             raise ValueError(f"{key} must be a table, headed [{key}].")
         for name in rules.get(key, {}).keys() & set(KEYS) - set(schema.names):
@@ -99,7 +99,7 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _defaults(radius: Any, schema: Schema) -> tuple[Any, dict[str, Any]]:
+def _defaults(radius: Any, schema: Schema) -> tuple[Any, dict[Any, Any]]:
     """The radius that all columns share and, where they share none, the rule of each."""
     parts = _listed(radius)
     low = percentage(parts[0]) if parts and isinstance(parts[0], str) else parts and parts[0]

@@ -56,7 +56,8 @@ class _Parser:
         grid = Grid.find(head, request)
         rows = [row for line, row in head if line >= grid.start and len(row) in grid.widths]
         columns = [set(map(text_of, cells)) for cells in zip(*rows, strict=False)]
-        parts, decimal = request.parts(grid.names), request.layout.decimal
+        parts = request.parts(grid.names)
+        decimal: str | None = request.layout.decimal
         wordy = set(parts.verbatim) | ({parts.target} if parts.target is not None else set())
         if decimal is None:
             free = {place: cells for place, cells in enumerate(columns) if place not in wordy}
@@ -138,7 +139,8 @@ class _Parser:
 
 
 def _count(data: bytes, mark: str) -> int:
-    return np.count_nonzero(np.frombuffer(data, np.uint8) == ord(mark))  # faster than bytes.count
+    """As `bytes.count`, but several times faster."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(mark)))
 
 
 def _blank(column: Any) -> Any:

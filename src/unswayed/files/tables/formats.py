@@ -64,11 +64,7 @@ def _pieces(file: IO[bytes], request: Request, size: int) -> Pieces:
     encoding = request.layout.encoding
     if encoding is None:
         found = chardet.detect(_peek(file, _ENCODING_BYTES), max_bytes=_ENCODING_BYTES)["encoding"]
-        if found is None:
-            raise ValueError(
-                "it is not CSV, Excel, Parquet, ARFF or LIBSVM. If it is text, pass --encoding."
-            )
-        encoding = "utf-8" if found == "ascii" else found
+        encoding = "utf-8" if found in (None, "ascii") else found
         if not encoding.lower().startswith("utf"):
             request.note(f"read as {encoding} text; pass --encoding if letters come out wrong.")
     try:
@@ -83,7 +79,9 @@ def _pieces(file: IO[bytes], request: Request, size: int) -> Pieces:
             yield line, text.removeprefix("\ufeff").replace("\0", "")
             line += text.count("\n") + (not text.endswith("\n"))
     except UnicodeError:
-        raise ValueError(f"it is not {encoding} text throughout: pass --encoding.") from None
+        raise ValueError(
+            f"it is not Excel, Parquet or {encoding} text. If it is text, pass --encoding."
+        ) from None
     finally:
         if not file.closed:
             stream.detach()

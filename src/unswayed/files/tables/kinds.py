@@ -207,8 +207,9 @@ class Cells:
                 f"{quoted(self._texts[self._codes[unknown.argmax()]])}, "
                 f"but the classes are {listing(classes)}"
             )
-            if np.array_equal(unknown, ~self.bad):
-                raise ValueError(f"{fault}. Is --target the right column?")
+            spellings = {spelling.label_key(text) for text in self._texts if text not in BLANKS}
+            if len(spellings) == len(classes) or np.array_equal(unknown, ~self.bad):  # renamed
+                raise ValueError(f"{fault}. Check --target or, for a booster, pass --classes.")
             self.request.note(f"{fault}. Rows with such a label count as wrong.")
         textual = any(isinstance(label, str) for label in classes)
         # Any value of the classes' type will do for a label that the model never gives.

@@ -1,0 +1,103 @@
+"""From the training options and a table to estimators that are ready to fit."""
+
+from dataclasses import dataclass, replace
+from filecmp import cmp
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+import unswayed
+from unswayed.cli import terminal
+from unswayed.cli.exits import UsageError
+from unswayed.cli.options import Attacker, Learner, Training
+from unswayed.cli.session import threat_of
+from unswayed.columns import Schema
+from unswayed.files.layout import Layout
+from unswayed.files.tables import Request, Rows, read_table
+from unswayed.threats import Box
+
+
+class Recipe(NamedTuple):
+    title: str
+    estimator: str
+    resists_poison: bool = False
+
+
+RECIPES: dict[Learner, Recipe] = {
+    "forest": Recipe("robust forest", "RobustBaggingClassifier"),
+    "agnostic": Recipe("agnostic vote", "AgnosticRobustClassifier"),
+    "tree": Recipe("robust tree", "RobustTreeClassifier"),
+    "linear": Recipe("robust linear model", "RobustLinearClassifier"),
+    "margin": Recipe("stable margin model", "StableMarginClassifier", resists_poison=True),
+    "partition": Recipe("partition vote", "PartitionClassifier", resists_poison=True),
+    "gibbs": Recipe("Gibbs vote", "GibbsClassifier", resists_poison=True),
+}
+
+
+def learner_for(attacker: Attacker, training: Training) -> Learner:
+    """The learner that the options name or imply, if it can do what they ask."""
+    best: Learner = "partition" if training.reference is None else "margin"
+    learner = training.learner or ("forest" if attacker.poison is None else best)
+    if attacker.poison is not None and not RECIPES[learner].resists_poison:
+        able = ", ".join(name for name, recipe in RECIPES.items() if recipe.resists_poison)
+        raise UsageError(f"--learner {learner} proves nothing about --poison. These do: {able}.")
+    return learner
+
+
+def check_reference(training: Training, learner: Learner, table: Path | None = None) -> None:
+    reference = training.reference
+    if reference is None:
+        return
+    if "reference" not in _estimator(learner).get_params():
+        raise UsageError(f"The {learner} learner has no use for --reference.")
+    if table and reference.is_file() and table.is_file() and cmp(reference, table, shallow=False):
+        raise UsageError(
+            "--reference is the training table, which an attacker can change: pass trusted rows "
+            "that are kept apart from it, or none."
+        )
+
+
+def _estimator(learner: Learner) -> Any:
+    name = RECIPES[learner].estimator
+    return getattr(unswayed if name in unswayed.__all__ else unswayed.oracles, name)()
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Training rows, with the attacker's powers in absolute numbers."""
+
+    X: pd.DataFrame
+    y: pd.Series
+    threat: Box
+    budget: int
+    reference: pd.DataFrame | None
+    seed: int
+
+    @classmethod
+    def pose(cls, rows: Rows, attacker: Attacker, training: Training, layout: Layout) -> "Problem":
+        assert rows.y is not None
+        schema, classes = Schema.infer(rows.X), sorted(rows.y.unique().tolist())
+        if len(classes) < 2:
+            raise ValueError(f"Every row has the label {classes[0]!r}: there is nothing to learn.")
+        reference = None
+        if training.reference is not None:
+            request = Request(layout, schema=schema, note=terminal.note)
+            reference = read_table(training.reference, request).X
+        threat = threat_of(attacker, rows.X, schema, classes)
+        return cls(rows.X, rows.y, threat, attacker.budget(len(rows)), reference, training.seed)
+
+    def estimator(self, learner: Learner) -> Any:
+        model = _estimator(learner).set_params(threat=self.threat, random_state=self.seed)
+        if RECIPES[learner].resists_poison and self.budget:
+            model.set_params(budget=self.budget)
+        if self.reference is not None and "reference" in model.get_params():
+            model.set_params(reference=self.reference)
+        return model
+
+
+def read_like(rows: Rows, path: Path, request: Request) -> Rows:
+    """Another table with these rows' columns, kinds and spelling of labels."""
+    assert rows.y is not None
+    known = replace(request, schema=Schema.infer(rows.X), classes=sorted(rows.y.unique().tolist()))
+    return read_table(path, known)

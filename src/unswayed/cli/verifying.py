@@ -1,0 +1,170 @@
+"""The `verify` command."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+import unswayed
+from unswayed.certificates import Certificates
+from unswayed.cli import terminal
+from unswayed.cli.exits import Exit, UsageError
+from unswayed.cli.options import Attacker, Running
+from unswayed.cli.session import check_paths, judge, prove, threat_of, working
+from unswayed.cli.terminal import text
+from unswayed.cli.wording import attacker_data, attacker_facts, beside, outcomes, verdict_counts
+from unswayed.columns import Schema
+from unswayed.files.layout import Layout
+from unswayed.files.tables import Request, Rows, read_table, write_csv
+from unswayed.report.audit import accuracy_of, majority_of
+from unswayed.report.words import percent
+from unswayed.threats import Box, Threat
+
+_COLUMNS_SHOWN = 5
+
+
+class Files(NamedTuple):
+    model: Path
+    table: Path
+    output: Path | None
+    witnesses: Path | None
+
+
+@dataclass(frozen=True)
+class _Saved:
+    """A model from a file. `labels` are the table's words for its classes."""
+
+    model: Any
+    schema: Schema
+    labels: list[Any]
+    threat: Threat | None
+
+    @classmethod
+    def open(cls, path: Path, classes: str | None) -> "_Saved":
+        with path.open("rb") as file:
+            ours = file.read(2) == b"PK"
+        if ours:
+            if classes is not None:
+                raise UsageError("--classes is for XGBoost and LightGBM: our models know theirs.")
+            model = unswayed.load(path)
+            return cls(model, model.schema_, model.classes_.tolist(), model.threat_)
+        from unswayed.votes.importers.boosters import SavedBooster
+
+        booster = SavedBooster.load(path)
+        labels = (
+            booster.classes_.tolist()
+            if classes is None
+            else [label.strip() for label in classes.split(",")]
+        )
+        if not len(labels) == len(set(labels)) == len(booster.classes_):
+            raise UsageError(f"--classes must name {len(booster.classes_)} different labels.")
+        return cls(booster, booster.schema, labels, None)
+
+    def to_model(self, labels: Any) -> Any:
+        """The model's own classes for these labels; a label it never gives stays such a one."""
+        if self.threat is not None:
+            return labels
+        return pd.Series(pd.Index(self.labels).get_indexer(labels))
+
+    def to_table(self, classes: Any) -> Any:
+        return classes if self.threat is not None else np.array(self.labels)[classes]
+
+
+def verify(
+    files: Files,
+    target: str | None,
+    classes: str | None,
+    id: str | None,
+    min_accuracy: float | None,
+    time_limit: float,
+    attacker: Attacker,
+    layout: Layout,
+    running: Running,
+) -> Exit:
+    if min_accuracy is not None and target is None:
+        raise UsageError("--min-accuracy needs --target: accuracy is about the true labels.")
+    check_paths([files.model, files.table, attacker.threat], [files.output, files.witnesses])
+    budget, saved = attacker.budget(None), _Saved.open(files.model, classes)
+    if saved.threat is None and not attacker.evades:
+        raise UsageError("This model has no threat of its own: pass --epsilon or --threat.")
+    if attacker.poison is None:
+        budget = getattr(saved.model, "budget", 0)
+    with working(running, "Reading the table") as bar:
+        request = Request(layout, target, id, saved.schema, saved.labels, terminal.note)
+        rows = read_table(files.table, request)
+        threat = used = saved.threat or Box()
+        if attacker.evades:
+            threat = used = threat_of(attacker, rows.X, saved.schema, saved.labels)
+            if threat.movers is not None:
+                used = Box(**{**threat.arguments(), "movers": saved.to_model(threat.movers)})
+        bar.stage("Proving")
+        y = None if rows.y is None else saved.to_model(rows.y)
+        found = prove(bar, saved.model, rows.X, y, threat=used, time_limit=time_limit)
+        found = replace(found, prediction=saved.to_table(found.prediction))
+        if files.output is not None:
+            write_csv(outcomes(found, rows.ids), files.output)
+        if files.witnesses is not None:
+            write_csv(_witnesses(saved, rows, found), files.witnesses)
+    summary = _summary(rows, found, threat, budget)
+    if running.json:
+        terminal.show_json(summary)
+    else:
+        _show(summary, attacker_facts(threat, budget))
+    return judge(found.proven_accuracy(budget), min_accuracy)
+
+
+def _witnesses(saved: _Saved, rows: Rows, found: Certificates) -> pd.DataFrame:
+    """Each broken row as the attacker would send it, after where it was and what it now gets."""
+    broken = np.flatnonzero(found.verdict == "broken")
+    frame, rows = found.witness.iloc[broken], rows.take(broken)
+    after = saved.to_table(saved.model.predict(frame)) if len(broken) else []
+    names = np.array(found.columns, object)
+    changed = ["; ".join(names[cells]) for cells in found.changed[broken]]
+    leading = [
+        rows.X.index.to_series(),
+        rows.ids,
+        rows.y,
+        pd.Series(found.prediction[broken], name="prediction"),
+        pd.Series(after, name="attacked_prediction"),
+        pd.Series(changed, name="changed"),
+    ]
+    for column in reversed(leading):
+        frame = beside(column, frame)
+    return frame
+
+
+def _summary(rows: Rows, found: Certificates, threat: Threat, budget: int) -> dict[str, Any]:
+    labelled = rows.y is not None
+    return {
+        "rows": len(rows),
+        **attacker_data(threat, budget),
+        **verdict_counts(found),
+        "accuracy": accuracy_of(found, rows.y) if labelled else None,
+        "majority_share": majority_of(rows.y)[1] if labelled else None,
+        "proven_accuracy": found.proven_accuracy(),
+        "proven_accuracy_poisoned": found.proven_accuracy(budget),
+        "attacked_columns": found.attacked_columns().to_dict(),
+    }
+
+
+def _show(summary: dict[str, Any], attacker: dict[str, str]) -> None:
+    size, labelled = summary["rows"], summary["accuracy"] is not None
+    styles = {"robust": "green", "broken": "red", "unknown": "yellow"}
+    counts = (
+        [text((word, style)), f"{summary[word]:,}", percent(summary[word] / size)]
+        for word, style in styles.items()
+    )
+    terminal.show(terminal.facts(attacker), terminal.table(["verdict", "rows", "share"], counts))
+    proven = "Proven accuracy" if labelled else "Proven unchanged"
+    shares = {
+        "Clean accuracy": summary["accuracy"],
+        proven: summary["proven_accuracy"],
+        "If poisoned too": summary["proven_accuracy_poisoned"] if summary["poison"] else None,
+        "Majority class": summary["majority_share"],
+    }
+    facts = {name: percent(share) for name, share in shares.items() if share is not None}
+    if used := list(summary["attacked_columns"].items())[:_COLUMNS_SHOWN]:
+        facts["Attacks change"] = ", ".join(f"{name} ({share:.0%})" for name, share in used)
+    terminal.show(terminal.facts(facts))
