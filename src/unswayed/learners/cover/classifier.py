@@ -80,6 +80,11 @@ class CoverGibbsClassifier(MixtureClassifier):
         self.beta = beta
         self.random_state = random_state
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # a stump can be right about two classes at most
+        return tags
+
     def _needs_fresh_seed(self) -> bool:
         return super()._needs_fresh_seed() or self.subsample == "secret"
 

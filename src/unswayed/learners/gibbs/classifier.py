@@ -13,6 +13,7 @@ from unswayed.learners.gibbs.listed import ListPosterior
 from unswayed.learners.gibbs.mechanism import MixtureClassifier, Posterior, decide
 from unswayed.learners.gibbs.stumps import StumpPosterior
 from unswayed.learners.gibbs.trees import TreePosterior, tests_that_fit
+from unswayed.learners.gibbs.union import UnionPosterior
 from unswayed.learners.poisoning import is_one_value_a_row
 from unswayed.learners.public_randomness import draw_seed
 from unswayed.oracles.hypotheses import check_hypotheses
@@ -23,7 +24,7 @@ _CLASSES = ("auto", "stumps", "trees")
 _MANY_TESTS, _FEW_TESTS, _FEWEST_TESTS = 31, 7, 3
 
 # beta is one of these over budget ** 0.75. A prior that knows nothing of the columns needs more.
-_BLIND, _GRID_STUMPS, _GRID_TREES = 0.5, 0.1, 0.2
+_BLIND, _BLIND_TREES, _GRID_STUMPS, _GRID_TREES = 0.5, 1.0, 0.1, 0.2
 
 
 class GibbsClassifier(MixtureClassifier):
@@ -35,7 +36,8 @@ class GibbsClassifier(MixtureClassifier):
     ----------
     hypotheses
         `"stumps"`, `"trees"` (all of depth 2), or a list of functions from X to labels or of
-        fitted estimators. `"auto"` is trees if there is a `reference` and they fit, else stumps.
+        fitted estimators. `"auto"` is trees if there is a `reference` or a third class, unless
+        the table is too wide for them, and otherwise stumps.
     budget
         The inserted plus deleted rows to prepare for. It sets beta.
     threat
@@ -95,42 +97,47 @@ class GibbsClassifier(MixtureClassifier):
         return Schema() if raw else super()._schema(X)
 
     def _learn(self, sample: Sample) -> Vote:
-        self.posterior_, n_terms = self._posterior(sample)
+        self.posterior_ = self._posterior(sample)
         self.step_ = self.beta_
+        listed = 0 if isinstance(self.hypotheses, str) else len(self.hypotheses)
+        n_terms = len(sample.table.schema.columns) + listed
         return self.posterior_.mixture(
             decide(self.public_weights_, self.beta_, len(sample), n_terms)
         )
 
-    def _posterior(self, sample: Sample) -> tuple[Posterior, int]:
-        """The posterior, and the number of terms that a score adds up."""
+    def _posterior(self, sample: Sample) -> Posterior:
         schema, reference = sample.table.schema, self._reference(sample)
         if not isinstance(self.hypotheses, str):
             hypotheses = check_hypotheses(self.hypotheses)
-            return ListPosterior.fit(sample, self._set_beta(_BLIND), hypotheses), len(hypotheses)
+            return ListPosterior.fit(sample, self._set_beta(_BLIND), hypotheses)
+        room = tests_that_fit(len(schema.columns), len(sample.classes))
+        trees = self._wants_trees(room, len(sample.classes))
+        if reference is not None:
+            size, scale = (
+                (min(_FEW_TESTS, room), _GRID_TREES) if trees else (_MANY_TESTS, _GRID_STUMPS)
+            )
+            grid = Grid.build(schema, reference, size)
+            return TreePosterior.fit(sample, self._set_beta(scale), grid, depth=2 if trees else 1)
+        beta = self._set_beta(_BLIND_TREES if trees else _BLIND)
+        stumps = StumpPosterior.fit(sample, beta)
+        if not trees:
+            return stumps
+        grid = Grid.build(schema, None, min(_MANY_TESTS, room))
+        return UnionPosterior(stumps, TreePosterior.fit(sample, beta, grid, depth=2))
+
+    def _wants_trees(self, room: int, n_classes: int) -> bool:
         if self.hypotheses not in _CLASSES:
             raise ValueError(
                 f"hypotheses must be one of {_CLASSES} or a list, not {self.hypotheses!r}."
             )
-        n_columns = len(schema.columns)
-        room = tests_that_fit(n_columns, len(sample.classes))
-        trees = self.hypotheses == "trees" or (
-            self.hypotheses == "auto" and reference is not None and room >= _FEWEST_TESTS
-        )
-        if not trees and reference is None:
-            return StumpPosterior.fit(sample, self._set_beta(_BLIND)), n_columns
-        if not trees:
-            depth, size, scale = 1, _MANY_TESTS, _GRID_STUMPS
-        elif room < 1:
+        if self.hypotheses == "auto":
+            return room >= _FEWEST_TESTS and (self.reference is not None or n_classes > 2)
+        if self.hypotheses == "trees" and room < 1:
             raise ValueError(
-                f"{n_columns:,} columns and {len(sample.classes):,} classes are past the limit for "
-                "trees of depth 2. Use fewer columns, or hypotheses='stumps'."
+                f"With {n_classes:,} classes, this many columns are past the limit for trees of "
+                "depth 2. Use fewer columns, or hypotheses='stumps'."
             )
-        elif reference is None:
-            depth, size, scale = 2, min(_MANY_TESTS, room), _BLIND
-        else:
-            depth, size, scale = 2, min(_FEW_TESTS, room), _GRID_TREES
-        grid = Grid.build(schema, reference, size)
-        return TreePosterior.fit(sample, self._set_beta(scale), grid, depth), 2 * len(grid)
+        return self.hypotheses == "trees"
 
     def _set_beta(self, scale: float) -> float:
         default = scale / self._budget() ** 0.75

@@ -78,7 +78,7 @@ def decide(public_weights: Floats, beta: float, n_rows: int, n_terms: int) -> De
     The fixed tilt gives an exact tie to the lower class by more than rounding can undo.
     """
     rows = 2 * n_rows + _PRIOR_RANGE / beta
-    chain = min(2 * rows, MAX_WEIGHTS) + n_terms + 8192
+    chain = min(2 * rows, MAX_WEIGHTS) + n_terms + 16384  # codes, classes and tests are fewer
     rounding = 4 * 2.0**-50 * chain * (beta * rows + _PRIOR_RANGE)
     tilt = _TILT * min(beta, 1.0) * np.arange(len(public_weights))
     return Decision(np.log(public_weights) - tilt, beta, float(rounding))

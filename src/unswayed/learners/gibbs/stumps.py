@@ -69,20 +69,25 @@ class StumpPosterior(Posterior):
         return StumpMixture(decision, self.starts, self.knots, shares)
 
     def draw(self, rng: np.random.Generator, schema: Schema, classes: Array) -> DrawnTree:
-        totals = np.empty(len(self.categorical))
-        for column in range(len(totals)):
-            shares = np.empty((self.starts[column + 1] - self.starts[column], len(classes)))
-            self._fill(column, shares)
-            totals[column] = log_sum(shares[0])
-        column = int(draw_index(np.append(totals, self._constants), rng))
+        n_columns = len(self.categorical)
+        column = int(draw_index(self.totals(), rng))
         root: Split | int
-        if column >= len(totals):
-            root = column - len(totals)
+        if column >= n_columns:
+            root = column - n_columns
         elif self.categorical[column]:
             root = self._draw_lookup(column, rng)
         else:
             root = self._draw_threshold(column, rng)
         return DrawnTree.of(root, schema, classes)
+
+    def totals(self) -> Floats:
+        """The log-weight of all of each column's stumps, and then of each constant."""
+        totals = []
+        for column, size in enumerate(np.diff(self.starts)):
+            shares = np.empty((size, len(self.class_sizes)))
+            self._fill(column, shares)
+            totals.append(log_sum(shares[0]))
+        return np.append(totals, self._constants)
 
     def check(self, schema: Schema, n_classes: int) -> None:
         check_beta(self.beta)
@@ -96,7 +101,12 @@ class StumpPosterior(Posterior):
 
     @property
     def _constants(self) -> Floats:
-        return self.beta * self.class_sizes + np.log(_CONSTANT_PRIOR / len(self.class_sizes))
+        prior = self._column_prior + np.log(_CONSTANT_PRIOR / len(self.class_sizes))
+        return self.beta * self.class_sizes + prior
+
+    @property
+    def _column_prior(self) -> float:
+        return -np.log(len(self.categorical))
 
     def _rows(self, column: int) -> slice:
         return slice(self.starts[column], self.starts[column + 1])
@@ -106,10 +116,12 @@ class StumpPosterior(Posterior):
         if self.categorical[column]:
             labels = self.beta * tallies[:, 0] - np.log(len(self.class_sizes))
             slots = log_sum(labels, axis=1)
-            shares[:] = slots.sum() + (labels - slots[:, None])
+            shares[:] = self._column_prior + slots.sum() + (labels - slots[:, None])
         else:
             missing = self.beta * tallies[-1, 0] - np.log(len(self.class_sizes))
-            accumulate(weigh_pieces(knots, tallies, self.beta), missing, shares)
+            accumulate(
+                weigh_pieces(knots, tallies, self.beta), missing + self._column_prior, shares
+            )
 
     def _draw_lookup(self, column: int, rng: np.random.Generator) -> Split | int:
         labels = draw_index(self.beta * self.tallies[self._rows(column), 0], rng)

@@ -89,9 +89,13 @@ class TreePosterior(Posterior):
 
         if len(leaves) == 1:
             return DrawnTree.of(stump(0), schema, classes)
-        subtrees = self._subtrees(leaves)
-        root = int(draw_index((subtrees + self._rest_of_tree(subtrees))[:n_tests], rng))
+        root = int(draw_index(self.totals(), rng))
         return DrawnTree.of(node(root, stump(root), stump(root + n_tests)), schema, classes)
+
+    def totals(self) -> Floats:
+        """At depth 2, the log-weight of all the trees with each root."""
+        subtrees = self._subtrees(self._leaves())
+        return (subtrees + self._rest_of_tree(subtrees))[: len(self.grid)]
 
     def check(self, schema: Schema, n_classes: int) -> None:
         check_beta(self.beta)

@@ -52,10 +52,8 @@ class _Nodes:
 def search_boxes(
     vote: "ColumnMixture", region: Region, labels: Ints, time_limit: float, minimise: bool
 ) -> Search:
-    result = Search.undecided(region, vote.shares.shape[1])
-    for start in range(0, len(region), vote.rows_per_chunk):
-        stop_if_cancelled()
-        rows = np.arange(start, min(start + vote.rows_per_chunk, len(region)))
+    result = Search.undecided(region, vote.n_classes)
+    for rows in vote.chunks(region.points):
         searcher = _Searcher(vote, region.take(rows), labels[rows], minimise)
         bounds, leads, points = searcher.run(time_limit)
         result.gaps[rows] = bounds[:, None] - vote.decision.rounding
@@ -87,8 +85,8 @@ class _Searcher:
     def run(self, time_limit: float) -> tuple[Floats, Floats, Floats]:
         """Each row's proven bound, the lowest lead that was seen, and the point that had it."""
         rows = np.arange(len(self.x))
-        rivals = np.maximum(1 - self.labels, 0) % self.vote.shares.shape[1]
-        if self.vote.shares.shape[1] > 2:
+        rivals = (self.labels + 1) % self.vote.n_classes
+        if self.vote.n_classes > 2:
             scores = self.vote.scores(self.region.table)
             scores[rows, self.labels] = -np.inf
             rivals = scores.argmax(axis=1)

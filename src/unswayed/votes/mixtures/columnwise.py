@@ -1,25 +1,53 @@
 """A mixture whose weight is a sum of one share for each column."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from unswayed.columns import Schema, Table
 from unswayed.runtime.arrays import Floats, Ints, require, require_array
-from unswayed.runtime.jobs import stop_if_cancelled
 from unswayed.threats import Region
+from unswayed.votes.halfspaces.terms import chunks
 from unswayed.votes.mixtures.boxes import Boxes, Extremes
 from unswayed.votes.mixtures.branching import search_boxes
 from unswayed.votes.mixtures.logs import log_sum
 from unswayed.votes.mixtures.mixture import Mixture
 from unswayed.votes.vote import Search
 
-_WORK_PER_CHUNK = 1 << 18
-
 
 @dataclass(frozen=True, eq=False)
 class ColumnMixture(Mixture):
+    """Subclasses bound the shares over boxes; prediction and search both follow from that."""
+
+    @abstractmethod
+    def extremes(self, boxes: Boxes) -> Extremes:
+        """Bounds on each column's share, which are exact for a box that has no cut left."""
+
+    def log_weights(self, table: Table) -> Floats:
+        return self.log_weights_at(table.points)
+
+    def log_weights_at(self, points: Floats) -> Floats:
+        log_weights = np.empty((len(points), self.n_classes))
+        for rows in self.chunks(points):
+            log_weights[rows] = log_sum(self.extremes(Boxes.at(points[rows])).least, axis=1)
+        return log_weights
+
+    def chunks(self, points: Floats) -> Iterator[Ints]:
+        """Runs of rows that bound memory, and that end promptly even if all pairs are read."""
+        return chunks(
+            len(points), (points.shape[1] + 32) ** 2 + 16 * points.shape[1] * self.n_classes
+        )
+
+    def search(
+        self, region: Region, labels: Ints, time_limit: float, *, minimise: bool = False
+    ) -> Search:
+        return search_boxes(self, region, labels, time_limit, minimise)
+
+
+@dataclass(frozen=True, eq=False)
+class KnotMixture(ColumnMixture):
     """Column j owns the rows `starts[j]:starts[j + 1]` of `knots` and of `shares`.
 
     knots
@@ -32,35 +60,37 @@ class ColumnMixture(Mixture):
     knots: Floats
     shares: Floats
 
-    @abstractmethod
-    def extremes(self, boxes: Boxes) -> Extremes:
-        """Bounds on each column's share, which are exact for a box that has no cut left."""
-
-    def log_weights(self, table: Table) -> Floats:
-        return self.log_weights_at(table.points)
-
-    def log_weights_at(self, points: Floats) -> Floats:
-        log_weights = np.empty((len(points), self.shares.shape[1]))
-        for start in range(0, len(points), self.rows_per_chunk):
-            stop_if_cancelled()
-            rows = slice(start, start + self.rows_per_chunk)
-            log_weights[rows] = log_sum(self.extremes(Boxes.at(points[rows])).least, axis=1)
-        return log_weights
-
-    @property
-    def rows_per_chunk(self) -> int:
-        return min(1 + _WORK_PER_CHUNK // (len(self.starts) * self.shares.shape[1]), 512)
-
-    def search(
-        self, region: Region, labels: Ints, time_limit: float, *, minimise: bool = False
-    ) -> Search:
-        return search_boxes(self, region, labels, time_limit, minimise)
-
     def check(self, schema: Schema, n_classes: int) -> None:
         super().check(schema, n_classes)
         check_knots(self.starts, self.knots, len(schema.columns))
         require_array(self.shares, "shares", np.float64, len(self.knots), n_classes)
         require(np.abs(self.shares) < 1e100, "a weight is not finite")
+
+
+@dataclass(frozen=True, eq=False)
+class UnionMixture(ColumnMixture):
+    """Two classes of hypotheses together: their weights add."""
+
+    first: KnotMixture
+    second: KnotMixture
+
+    def extremes(self, boxes: Boxes) -> Extremes:
+        one, other = self.first.extremes(boxes), self.second.extremes(boxes)
+        each = np.arange(len(boxes.low))
+        heavier = one.most[each, :, boxes.rivals] > other.most[each, :, boxes.rivals]
+        return Extremes(
+            np.logaddexp(one.least, other.least),
+            np.logaddexp(one.most, other.most),
+            np.where(heavier, one.points, other.points),
+            np.where(heavier, one.margins, other.margins),
+            np.where(np.isnan(other.cuts) | heavier & ~np.isnan(one.cuts), one.cuts, other.cuts),
+        )
+
+    def check(self, schema: Schema, n_classes: int) -> None:
+        super().check(schema, n_classes)
+        for part in self.first, self.second:
+            require(isinstance(part, KnotMixture), "a part of a union is malformed")
+            part.check(schema, n_classes)
 
 
 def check_knots(starts: Ints, knots: Floats, n_columns: int) -> None:

@@ -9,12 +9,12 @@ from unswayed.columns import Schema
 from unswayed.runtime.arrays import Floats, Ints, require, require_array
 from unswayed.runtime.compiled import kernel, subkernel
 from unswayed.votes.mixtures.boxes import Boxes, Extremes, first_at_least, note
-from unswayed.votes.mixtures.columnwise import ColumnMixture
+from unswayed.votes.mixtures.columnwise import KnotMixture
 from unswayed.votes.mixtures.logs import NEGLIGIBLE
 
 
 @dataclass(frozen=True, eq=False)
-class GridMixture(ColumnMixture):
+class GridMixture(KnotMixture):
     """Each knot is the upper end of a cell, inside which no weight changes.
 
     pairs
@@ -25,7 +25,7 @@ class GridMixture(ColumnMixture):
     pairs: Floats = field(default_factory=lambda: np.empty((0, 0, 0)))
 
     def extremes(self, boxes: Boxes) -> Extremes:
-        out = Extremes.allocate(boxes, self.shares.shape[1])
+        out = Extremes.allocate(boxes, self.n_classes)
         size = len(self.knots)
         reach = _Reach(
             np.zeros(len(self.starts), np.int64), np.empty(size, np.int64), np.empty(size)

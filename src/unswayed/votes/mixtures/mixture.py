@@ -38,6 +38,10 @@ class Mixture(Vote):
     def log_weights(self, table: Table) -> Floats:
         """(rows, classes): ln W."""
 
+    @property
+    def n_classes(self) -> int:
+        return len(self.decision.offsets)
+
     def scores(self, table: Table) -> Floats:
         return self.log_weights(table) + self.decision.offsets
 

@@ -8,13 +8,13 @@ from unswayed.columns import Schema
 from unswayed.runtime.arrays import Floats, Ints, require
 from unswayed.runtime.compiled import kernel, subkernel
 from unswayed.votes.mixtures.boxes import Boxes, Extremes, first_at_least, note
-from unswayed.votes.mixtures.columnwise import ColumnMixture
+from unswayed.votes.mixtures.columnwise import KnotMixture
 from unswayed.votes.mixtures.logs import log_add
 from unswayed.votes.mixtures.scale import key_of, position, value_of
 
 
 @dataclass(frozen=True, eq=False)
-class StumpMixture(ColumnMixture):
+class StumpMixture(KnotMixture):
     """Between two knots, a share is linear in x's position on the scale.
 
     Thresholds there all make the same mistakes, and x passes a growing part of them. So over an
@@ -22,7 +22,7 @@ class StumpMixture(ColumnMixture):
     """
 
     def extremes(self, boxes: Boxes) -> Extremes:
-        out = Extremes.allocate(boxes, self.shares.shape[1])
+        out = Extremes.allocate(boxes, self.n_classes)
         _scan(self.starts, self.knots, self.shares, boxes, out)
         return out
 
