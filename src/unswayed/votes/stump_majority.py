@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -18,7 +19,7 @@ from unswayed.votes.counting import beats
 from unswayed.votes.stumps import Stumps
 from unswayed.votes.vote import Search, Vote
 
-_ROWS_PER_BLOCK = 256
+_ROWS_PER_BLOCK = 1024
 _MOST_CELLS = 1 << 13
 
 
@@ -27,8 +28,8 @@ class StumpMajority(Vote):
     """A class's score is the number of members that predict it.
 
     Member i has the stumps `starts[i]:starts[i + 1]`. It scores class 0 as 0, and class c as
-    `bias[i, c - 1]` plus `weights[s, c - 1]` for each stump s that says yes. These are int32, so
-    sums are exact.
+    `bias[i, c - 1]` plus `weights[s, c - 1]` for each stump s that says yes. These are int32, and
+    so are their sums, which are thus exact.
     """
 
     stumps: Stumps
@@ -56,9 +57,18 @@ class StumpMajority(Vote):
     def ballots(self, points: Floats) -> Ints:
         """(members, rows): the class that each member predicts."""
         stop_if_cancelled()
-        questions = self.stumps.column, self.stumps.low, self.stumps.high
-        columns = np.ascontiguousarray(points.T)
-        return _cast(columns, *questions, self.starts, self.weights, self.bias)
+        low, high = self._ends
+        columns = np.empty(points.shape[::-1], low.dtype)
+        _round_up(points, columns)
+        return _cast(columns, self.stumps.column, low, high, self.starts, self.weights, self.bias)
+
+    @cached_property
+    def _ends(self) -> tuple[Array, Array]:
+        """The stumps' ends in float32, which is twice as fast, if that changes none of them."""
+        ends = self.stumps.low, self.stumps.high
+        with np.errstate(over="ignore"):
+            narrow = ends[0].astype(np.float32), ends[1].astype(np.float32)
+        return narrow if all(map(np.array_equal, ends, narrow)) else ends
 
     def scores(self, table: Table) -> Floats:
         return np.vstack([self.counts(table.points[rows]) for rows in _blocks(len(table))])
@@ -90,6 +100,8 @@ class StumpMajority(Vote):
         require_array(self.starts, "starts", np.int64, len(self.bias) + 1)
         require((self.starts >= 0) & (self.starts <= len(self.stumps)), "no such stump")
         require(np.diff(self.starts) >= 0, "members' stumps are out of order")
+        sizes = _by_member(np.abs(self.weights.astype(np.int64)), self.starts)
+        require(sizes + np.abs(self.bias.astype(np.int64)) < 2**31, "a member's score overflows")
 
 
 class _Leads:
@@ -135,8 +147,7 @@ class _Leads:
         """The gaps if every unsettled stump gave its worse answer, against each rival in turn."""
         worse = np.minimum(self.weights, 0)
         terms = np.where(unsettled[:, None], worse, answers[:, None] * self.weights)
-        sums = np.cumsum(np.pad(terms, ((1, 0), (0, 0))), axis=0)
-        wins = beats(self.bias + np.diff(sums[self.vote.starts], axis=0), self.label)
+        wins = beats(self.bias + _by_member(terms, self.vote.starts), self.label)
         return (wins.all(axis=1).sum() - (~wins).sum(axis=0)).astype(np.float64)
 
     def _greedy(self, cells: dict[int, Floats], unsettled: Bools, bound: Floats) -> Floats:
@@ -159,35 +170,42 @@ def _blocks(n_rows: int) -> Iterator[slice]:
     )
 
 
+def _by_member(terms: Ints, starts: Ints) -> Ints:
+    """Each member's sum of its stumps' terms."""
+    return np.diff(np.cumsum(np.pad(terms, ((1, 0), (0, 0))), axis=0)[starts], axis=0)
+
+
+@kernel
+def _round_up(points: Floats, columns: Array) -> None:
+    """Transpose, rounding up: `x <= t` then stays as it was for every t of the narrower type."""
+    for j in range(columns.shape[0]):
+        for row in range(columns.shape[1]):
+            columns[j, row] = points[row, j]
+            if columns[j, row] < points[row, j]:
+                columns[j, row] = np.nextafter(columns[j, row], np.float32(np.inf))
+
+
 @kernel
 def _cast(
-    columns: Floats,
-    column: Ints,
-    low: Floats,
-    high: Floats,
-    starts: Ints,
-    weights: Ints,
-    bias: Ints,
+    columns: Array, column: Ints, low: Array, high: Array, starts: Ints, weights: Ints, bias: Ints
 ) -> Ints:
     n_rows = columns.shape[1]
     ballots = np.zeros((len(bias), n_rows), np.int16)
-    best, scores = np.empty(n_rows), np.empty(n_rows)
+    best, scores = np.empty(n_rows, np.int32), np.empty(n_rows, np.int32)
     for member in range(len(bias)):
         for row in range(n_rows):
             best[row] = 0
         for k in range(bias.shape[1]):
             for row in range(n_rows):
                 scores[row] = bias[member, k]
-            for stump in range(starts[member], starts[member + 1]):
-                j, above, upto, weight = (
-                    column[stump],
-                    low[stump],
-                    high[stump],
-                    float(weights[stump, k]),
-                )
+            for s in range(starts[member], starts[member + 1], 2):  # two at a time is faster
+                t = min(s + 1, starts[member + 1] - 1)
+                i, low_s, high_s, weight_s = column[s], low[s], high[s], weights[s, k]
+                j, low_t, high_t, weight_t = column[t], low[t], high[t], weights[t, k] * (t > s)
                 for row in range(n_rows):
-                    x = columns[j, row]
-                    scores[row] += weight if (above < x) & (x <= upto) else 0.0
+                    x, y = columns[i, row], columns[j, row]
+                    yes_s, yes_t = (low_s < x) & (x <= high_s), (low_t < y) & (y <= high_t)
+                    scores[row] += weight_s * yes_s + weight_t * yes_t
             for row in range(n_rows):
                 ballots[member, row] = k + 1 if scores[row] > best[row] else ballots[member, row]
                 best[row] = max(best[row], scores[row])

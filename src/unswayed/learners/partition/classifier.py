@@ -13,11 +13,12 @@ from unswayed.learners.partition.members import Batch, fit_members
 from unswayed.learners.partition.plan import Plan
 from unswayed.learners.partition.ridge import Ridge
 from unswayed.learners.partition.tally import Tally
-from unswayed.learners.poisoning import PoisoningClassifier
+from unswayed.learners.poisoning import PoisoningClassifier, is_one_value_a_row
+from unswayed.learners.quantile_stumps import reference_stumps
 from unswayed.oracles.tree import RobustTreeClassifier
 from unswayed.runtime.arrays import Floats, Ints
 from unswayed.runtime.limits import refuse_above
-from unswayed.threats import Box, NumericThreat, Threat
+from unswayed.threats import NumericThreat, Threat
 from unswayed.votes.majority import Majority
 from unswayed.votes.stump_majority import StumpMajority
 from unswayed.votes.subject import Subject
@@ -104,7 +105,7 @@ class PartitionClassifier(PoisoningClassifier):
         return replace(subject, radius_at=self._radii) if self.spread_ > 1 else subject
 
     def _schema(self, X: Any) -> Schema:
-        if self.estimator is not None and _one_value_a_row(X):
+        if self.estimator is not None and is_one_value_a_row(X):
             return Schema()
         return super()._schema(X)
 
@@ -138,13 +139,11 @@ class PartitionClassifier(PoisoningClassifier):
             if self.reference is not None:
                 raise ValueError("reference is for the default members: leave out it or estimator.")
             return self.estimator
-        if (
-            self.reference is None
-            and isinstance(sample.threat, NumericThreat)
-            and sample.threat != Box()
-        ):
-            return RobustTreeClassifier()
-        return Ridge.on(self._reference(sample), sample.threat)
+        threat, reference = sample.threat, self._reference(sample)
+        if reference is not None:
+            return Ridge(reference_stumps(reference, threat)[0])
+        moves = isinstance(threat, NumericThreat) and threat.region(sample.table).moving.any()
+        return RobustTreeClassifier() if moves else Ridge(None)
 
     def _tally(self, batches: list[Batch]) -> Tally:
         numbers = np.concatenate([batch.numbers for batch in batches])
@@ -175,10 +174,3 @@ class PartitionClassifier(PoisoningClassifier):
             for rows in np.array_split(np.arange(len(table)), n_blocks)
         ]
         return np.concatenate(radii)
-
-
-def _one_value_a_row(X: Any) -> bool:
-    """Whether X is a list, array or series of texts, say, and not a table."""
-    if isinstance(X, list | tuple):
-        return len(X) > 0 and np.ndim(X[0]) == 0
-    return len(getattr(X, "shape", ())) == 1

@@ -50,8 +50,7 @@ def _fit_batch(shared: tuple[Any, Plan, Sample], share: tuple[Ints, Ints]) -> Ba
     (learner, plan, sample), (rows, members) = shared, share
     numbers, starts = np.unique(members, return_index=True)
     if isinstance(learner, Ridge):
-        part = sample.take(rows)
-        return Batch(numbers, [learner.fit(part.table, part.labels, len(part.classes), starts)], [])
+        return Batch(numbers, [learner.fit(sample.take(rows), starts)], [])
     votes, faults = {}, []
     groups = zip(numbers, plan.member_seeds(numbers), np.split(rows, starts[1:]), strict=True)
     for number, seed, own in groups:

@@ -18,7 +18,7 @@ from unswayed.votes.vote import Vote
 MAX_COLUMNS_TIMES_CLASSES = 50_000
 
 # Default margins, in budgets.
-_GRID_MARGIN = 3
+_GRID_MARGIN = 4
 _REFERENCE_MARGIN = 10
 
 

@@ -80,9 +80,9 @@ def reference_features(reference: Table, threat: Threat) -> Features:
     A row's influence is bounded by its whole length, while only the directions that many rows
     share can build a margin. So the others are faded out.
     """
-    stumps, answers, weights = reference_stumps(reference, threat)
-    centre = answers.mean(axis=0)
-    basis = weights[:, None] * _main_directions((answers - centre) * weights)
+    features, values = reference_stumps(reference, threat)
+    stumps, centre = features.stumps, features.centre
+    basis = features.scale[:, None] * _main_directions(values)
     cuts, blocks = [], []
     for column in range(len(reference.schema.columns)):
         own = stumps.take(stumps.column == column)
