@@ -40,6 +40,15 @@ def test_row_order_changes_nothing(run, tables, test):
     assert (first["models"], first["threat"]) == (second["models"], second["threat"])
 
 
+@pytest.mark.parametrize("labels", [(-1, 1), (False, True)])
+def test_a_test_table_may_have_any_kind_of_label(run, tables, labels):
+    expected = run(f"{AUDIT} --test test.csv --epsilon 3 --json").json()
+    for name, table in vars(tables).items():
+        table["label"] = table["label"].map(dict(zip(("fraud", "ok"), labels, strict=True)))
+        table.to_csv(f"{name}.csv", index=False)
+    assert run(f"{AUDIT} --test test.csv --epsilon 3 --json").json()["models"] == expected["models"]
+
+
 def test_the_printed_command_repeats_the_audit(run):
     result = run(f"{AUDIT} --epsilon 3 --seed 7 --drop country --json").json()
     assert run(result["command"].removeprefix("unswayed") + " --json").json() == result

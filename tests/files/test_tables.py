@@ -228,6 +228,12 @@ def test_a_schema_decides_names_and_kinds(read):
         read("size,other\n1,2\n", None, schema)
 
 
+def test_a_single_column_may_hold_separators(read):
+    for column, cells in ((Column("a", ("x",)), ["New York", "x"]), (Column("a"), [1.5, 2.25])):
+        content = "\n".join(["a", *map(str, cells)]).replace(".", ",")
+        assert values(read(content, None, Schema((column,), named=True)).X) == {"a": cells}
+
+
 def test_columns_without_names_are_matched_by_position(read):
     schema = Schema((Column("column_2"), Column("column_3")), named=True)
     for content in ("5,6\n", "x,5,6\n"):
@@ -235,6 +241,7 @@ def test_columns_without_names_are_matched_by_position(read):
             "column_2": [5],
             "column_3": [6],
         }
+    assert read("a,b\n5,6\n", None, schema).X["column_3"].tolist() == [6]
     unnamed = Schema((Column("x0"),))
     assert values(read("a,label\n5,x\n", schema=unnamed).X) == {"x0": [5]}
     with pytest.raises(ValueError, match="1 columns by position, but there are 2"):

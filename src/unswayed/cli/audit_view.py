@@ -80,7 +80,7 @@ def _show_scores(audit: Audit) -> None:
     share = audit.majority_share
     rows = [
         *map(scores, audit.entries),
-        landmark(f"majority class ({audit.majority_class})", percent(share), share),
+        landmark("majority class", percent(share), share),
         landmark("ceiling for any model", "", audit.ceiling),
     ]
     show(table(["", "clean accuracy", *budgets], rows))

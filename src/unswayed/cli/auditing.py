@@ -25,7 +25,7 @@ def demo(
     from sklearn.datasets import load_breast_cancer
 
     if not attacker.evades and attacker.poison is None:
-        attacker = replace(attacker, epsilon="5%")
+        attacker = replace(attacker, epsilon="10%")
     learner = learner_for(attacker, training)
     check_paths([attacker.threat, training.reference], [report])
     check_reference(training, learner)

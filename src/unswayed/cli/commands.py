@@ -54,7 +54,7 @@ def demo(
 ) -> Exit:
     """Audit a real data set that ships with scikit-learn.
 
-    The threat is --epsilon 5% unless you give another.
+    The threat is --epsilon 10% unless you give another.
 
         unswayed demo
         unswayed demo --poison 1% --report demo.html

@@ -89,7 +89,7 @@ class Problem:
 
     def estimator(self, learner: Learner) -> Any:
         model = _estimator(learner).set_params(threat=self.threat, random_state=self.seed)
-        if RECIPES[learner].resists_poison and self.budget:
+        if RECIPES[learner].resists_poison:
             model.set_params(budget=self.budget)
         if self.reference is not None and "reference" in model.get_params():
             model.set_params(reference=self.reference)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from rich.console import RenderableType
 
 import unswayed
 from unswayed.certificates import Certificates
@@ -16,6 +17,7 @@ from unswayed.cli.session import check_paths, judge, prove, threat_of, working
 from unswayed.cli.terminal import text
 from unswayed.cli.wording import attacker_data, attacker_facts, beside, outcomes, verdict_counts
 from unswayed.columns import Schema
+from unswayed.files.atomic import is_stream
 from unswayed.files.layout import Layout
 from unswayed.files.tables import Request, Rows, read_table, write_csv
 from unswayed.report.audit import accuracy_of, majority_of
@@ -111,7 +113,8 @@ def verify(
     if running.json:
         terminal.show_json(summary)
     else:
-        _show(summary, attacker_facts(threat, budget))
+        streamed = any(path and is_stream(path) for path in (files.output, files.witnesses))
+        terminal.show(*_in_words(summary, attacker_facts(threat, budget)), stderr=streamed)
     return judge(found.proven_accuracy(budget), min_accuracy)
 
 
@@ -149,14 +152,13 @@ def _summary(rows: Rows, found: Certificates, threat: Threat, budget: int) -> di
     }
 
 
-def _show(summary: dict[str, Any], attacker: dict[str, str]) -> None:
+def _in_words(summary: dict[str, Any], attacker: dict[str, str]) -> list[RenderableType]:
     size, labelled = summary["rows"], summary["accuracy"] is not None
     styles = {"robust": "green", "broken": "red", "unknown": "yellow"}
     counts = (
         [text((word, style)), f"{summary[word]:,}", percent(summary[word] / size)]
         for word, style in styles.items()
     )
-    terminal.show(terminal.facts(attacker), terminal.table(["verdict", "rows", "share"], counts))
     proven = "Proven accuracy" if labelled else "Proven unchanged"
     shares = {
         "Clean accuracy": summary["accuracy"],
@@ -167,4 +169,5 @@ def _show(summary: dict[str, Any], attacker: dict[str, str]) -> None:
     facts = {name: percent(share) for name, share in shares.items() if share is not None}
     if used := list(summary["attacked_columns"].items())[:_COLUMNS_SHOWN]:
         facts["Attacks change"] = ", ".join(f"{name} ({share:.0%})" for name, share in used)
-    terminal.show(terminal.facts(facts))
+    verdicts = terminal.table(["verdict", "rows", "share"], counts)
+    return [terminal.facts(attacker), verdicts, terminal.facts(facts)]

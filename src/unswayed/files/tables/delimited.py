@@ -51,7 +51,7 @@ class _Parser:
 
     @classmethod
     def for_text(cls, text: str, request: Request) -> "_Parser":
-        separator = _separator(text, request.layout.separator)
+        separator = _separator(text, request)
         head = _head(_split(text, 1, separator), request.layout.header_line or 0)
         grid = Grid.find(head, request)
         rows = [row for line, row in head if line >= grid.start and len(row) in grid.widths]
@@ -157,13 +157,15 @@ def _lines(text: str) -> Iterator[str]:
         start = end
 
 
-def _separator(text: str, stated: str | None) -> str:
-    if stated is not None:
+def _separator(text: str, request: Request) -> str:
+    if (stated := request.layout.separator) is not None:
         separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(stated, stated)
         if len(separator.encode()) != 1 or separator in '"\r\n':
             raise ValueError(f"--separator must be one character or 'tab', not {stated!r}.")
         return separator
     sample = "".join(islice(_lines(text), 50))[:_DIALECT_CHARACTERS]
+    if request.is_named_in([sample.partition("\n")[0]]):
+        return "\t"  # a single column, whose cells may hold spaces and commas
     marks = [mark for mark in ",;\t|" if mark in sample] or [" "]
     dialect = clevercsv.Detector().detect(sample, delimiters=marks)
     return (dialect and dialect.delimiter) or ","

@@ -217,4 +217,4 @@ class Cells:
             label if label is not None else text if textual else min(classes) - 1
             for label, text in zip(matched, self._texts, strict=True)
         ]
-        return np.array(labels, object)[self._codes]
+        return np.array(labels, object if textual else None)[self._codes]

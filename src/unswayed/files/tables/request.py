@@ -1,5 +1,6 @@
 """What a reader is asked for: which columns play which part, and what to do with a bad line."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -95,7 +96,8 @@ class Request:
         )
 
     def _locate(self, schema: Schema, names: "_Names", free: list[int]) -> dict[str, int]:
-        by_position = not schema.named or not any(names.header)
+        numbered = all(re.fullmatch(r"column_\d+", name) for name in schema.names)
+        by_position = not schema.named or numbered or not any(names.header)
         if by_position and len(free) == len(schema.names):
             return dict(zip(schema.names, free, strict=True))
         if not schema.named:
