@@ -1,0 +1,54 @@
+"""Values and threats in words, for a page, a plot or a terminal."""
+
+import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+_INVISIBLE = ("Cc", "Cf", "Cs", "Zl", "Zp")
+
+
+def escaped(value: Any, keep: str = "") -> str:
+    """Text with its control characters spelled out, so that it cannot hide or move other text."""
+    return "".join(
+        ascii(letter)[1:-1]
+        if unicodedata.category(letter) in _INVISIBLE and letter not in keep
+        else letter
+        for letter in str(value)
+    )
+
+
+def cell(value: Any, digits: int = 12) -> str:
+    """A table's value in short."""
+    if isinstance(value, float):
+        return f"{value:.{digits}g}"
+    return "missing" if value is None else str(value)
+
+
+def told_apart(before: Any, after: Any, least: int = 5) -> tuple[str, str]:
+    """Two values, with as few digits as show that they differ."""
+    digits = next((n for n in range(least, 17) if cell(before, n) != cell(after, n)), 17)
+    return cell(before, digits), cell(after, digits)
+
+
+def count(number: float, noun: str) -> str:
+    return f"{number:,.0f} {noun}" + ("" if number == 1 else "es" if noun[-1] == "s" else "s")
+
+
+def percent(share: float) -> str:
+    """To one decimal, but never rounded to all or to none."""
+    if 0 < share < 0.0005 or 0.9995 <= share < 1:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.1%}"
+
+
+def movement(rule: Any) -> str:
+    """One of a `Box`'s rules."""
+    if isinstance(rule, Mapping):
+        return ", ".join(
+            f"{cell(old)} to {' or '.join(map(cell, new))}" for old, new in rule.items()
+        )
+    if isinstance(rule, tuple):
+        return f"{cell(rule[0])} to +{cell(rule[1])}".replace("-inf", "-∞").replace("inf", "∞")
+    if rule in ("any", float("inf")):
+        return "any value"
+    return f"±{cell(rule)}" if rule else "fixed"
