@@ -59,7 +59,7 @@ def test_one_subsample_is_the_mechanism_on_the_other_half():
     (positions,), scoring = model.fit(X, y).subsamples_, model.scoring_rows_
     assert len(positions) == 5 and len(scoring) == 200 and not set(positions) & set(scoring)
     values = np.sort(X[positions, 0])
-    predictions = X > [-np.inf, *(values[1:] + values[:-1]) / 2, np.inf]
+    predictions = [-np.inf, *(values[1:] + values[:-1]) / 2, np.inf] < X
     chances = softmax(paper_beta(6, 4, 200) * (predictions == y[:, None])[scoring].sum(axis=0))
     np.testing.assert_allclose(model.predict_proba(X)[:, 1], predictions @ chances, atol=1e-12)
 

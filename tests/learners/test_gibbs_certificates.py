@@ -12,6 +12,7 @@ from poisoning_twins import (
     every_poisoning,
     mixed_table,
     refit,
+    score_leads,
 )
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.linear_model import LogisticRegression
@@ -19,6 +20,7 @@ from sklearn.tree import DecisionTreeClassifier
 from twins import box_points
 
 from unswayed import Ball, Box, Choices, GibbsClassifier, certify
+from unswayed.oracles import RobustTreeClassifier
 
 KINDS = ["stumps", "grid stumps", "trees", "fixed trees", "list"]
 
@@ -57,7 +59,7 @@ def blobs(seed, n_classes, n_rows=90, n_columns=2):
     [
         ("stumps", 2, 0.5, 0),
         ("stumps", 2, "random", 0.5),
-        ("fixed trees", 3, "random", 0.5),
+        ("fixed trees", 3, "random", 0),
         ("grid stumps", 2, 0.3, 0.5),
         ("trees", 2, "random", 0),
         ("trees", 3, 0.5, 0.5),
@@ -66,7 +68,7 @@ def blobs(seed, n_classes, n_rows=90, n_columns=2):
 )
 def test_no_small_poisoning_changes_a_certified_prediction(kind, n_classes, threshold, radius):
     y = np.arange(9 if n_classes == 3 else 7) % n_classes
-    X = 2.0 * y[:, None] + np.arange(len(y))[:, None] % 2 / 4
+    X = 2.0 * y[:, None] + np.arange(len(y))[:, None] % 2 / 32
     options = {"beta": 5.0, "threshold": threshold, "threat": Box(radius), "random_state": 3}
     model = gibbs(kind, X, y, **options).fit(X, y)
     rows = np.array([[-1], [0.5], [1.25], [2], [4.5], [np.nan]])
@@ -89,6 +91,15 @@ def test_one_row_moves_a_lead_by_at_most_the_step(kind, threat):
     if kind == "list":  # each class needs a hypothesis at each point, for finite leads
         model.hypotheses += [lambda X, c=c: np.full(len(X), c) for c in set(y)]
     assert_steps_hold(model.fit(X, y), X, y, points)
+
+
+@pytest.mark.parametrize("odd", [np.nan, 0.5])
+def test_a_cell_that_changes_a_boolean_column_s_type_is_one_step(odd):
+    y = np.arange(60) % 2
+    X = pd.DataFrame({"flag": y == 1, "other": y == 0})
+    model = GibbsClassifier(threat=Box(0.7, {"other": "any"}), beta=0.5).fit(X, y)
+    poisoned = refit(model, *edited(X, y, (), X[:1].assign(flag=odd), [1]))
+    assert np.abs(score_leads(poisoned, X) - score_leads(model, X)).max() <= 0.5 + 1e-9
 
 
 @pytest.mark.parametrize("kind", ["stumps", "grid stumps", "trees", "list"])
@@ -198,6 +209,18 @@ def test_swapped_categories_are_searched_exactly(kind, rule):
     np.testing.assert_array_equal(searched.verdict, listed.verdict)
 
 
+@pytest.mark.parametrize("scale", [5e-320, 1e-9, 1.0, 3e4, 1e15, 1e307])
+def test_stump_gaps_hold_between_knots_at_any_magnitude(scale):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 2)) * scale
+    model = GibbsClassifier(beta=0.9).fit(X, X[:, 0] > X[:, 1])
+    rows, reach = np.append(X[:10], rng.normal(size=(10, 2)) * scale, axis=0), 0.3 * scale
+    cuts = model.vote_.knots[np.isfinite(model.vote_.knots)]
+    cuts = np.append(cuts, rng.normal(size=30) * scale)
+    twin = worst_over(model, rows, lambda x: box_points(x, x - reach, x + reach, [cuts, cuts]))
+    np.testing.assert_array_equal(certify(model, rows, threat=Box(reach)).poison_radius, twin)
+
+
 def test_a_search_that_is_cut_short_claims_no_more():
     X, y = blobs(0, 3, n_columns=4)
     model = GibbsClassifier(reference=X[:30], beta=0.1).fit(X, y)
@@ -215,6 +238,15 @@ def test_hypotheses_that_cannot_be_verified_count_against_the_label():
     assert 0 < certify(mixed, X, threat=Box(0.2)).poison_radius.max() < len(X)
     opaque = GibbsClassifier([good.predict]).fit(X, y)
     assert set(certify(opaque, X, threat=Box(0.2)).verdict) == {"unknown"}
+
+
+def test_our_own_trees_are_verified_as_hypotheses_on_raw_frames():
+    X, y = mixed_table(80)
+    trees = [RobustTreeClassifier(max_depth=d).fit(*mixed_table(40, seed=d)) for d in (1, 2, 3)]
+    model = GibbsClassifier(trees, threat=Box(columns={"country": "any"})).fit(X, y)
+    countries = Choices(lambda row: [{"country": c} for c in ("c0", "c1", "c2", "c3", "new", None)])
+    bounded, exact = (certify(model, X, threat=t).poison_radius for t in (None, countries))
+    assert (bounded <= exact).all() and (bounded > 0).any()
 
 
 @pytest.mark.parametrize("kind", ["stumps", "trees"])

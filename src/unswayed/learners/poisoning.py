@@ -11,6 +11,7 @@ from unswayed.columns import Schema, Table, open_frame
 from unswayed.estimator import Sample, VoteClassifier, check_whole
 from unswayed.learners.public_randomness import draw_seed, is_random, public_weights
 from unswayed.runtime.arrays import Floats
+from unswayed.threats.ranges import find_columns
 from unswayed.votes.subject import Subject
 
 CATEGORY_BUCKETS = 1024
@@ -42,7 +43,7 @@ class PoisoningClassifier(VoteClassifier):
         self.seed_ = draw_seed(self.random_state, fresh=self._needs_fresh_seed())
         threshold = getattr(self, "threshold", 0.5)
         self.public_weights_ = public_weights(threshold, len(sample.classes), self.seed_)
-        return super().fit_sample(sample)
+        return super().fit_sample(_without_flags(sample))
 
     def as_subject(self) -> Subject:
         return replace(super().as_subject(), step=self.step_)
@@ -83,3 +84,16 @@ class PoisoningClassifier(VoteClassifier):
 def is_one_value_a_row(X: Any) -> bool:
     """Whether X is raw input, such as texts, that only the user's own code can read."""
     return not hasattr(X, "columns") and np.ndim(X[:1] if isinstance(X, list) else X) == 1
+
+
+def _without_flags(sample: Sample) -> Sample:
+    """Train on Booleans as on numbers: one odd cell changes the type, and with it every U(x).
+
+    A column with the rule "any" stays Boolean, as the threat refuses it in any other form.
+    """
+    table, rules = sample.table, getattr(sample.threat, "columns", None) or {}
+    if not table.flags.any():
+        return sample
+    kept = find_columns([key for key, rule in rules.items() if rule == "any"], table.schema)
+    flags = table.flags & np.isin(np.arange(len(table.flags)), kept)
+    return replace(sample, table=replace(table, flags=flags))

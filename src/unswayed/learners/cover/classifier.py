@@ -130,4 +130,9 @@ class CoverGibbsClassifier(MixtureClassifier):
             dimension = n_columns + 1
         else:  # a choice among p columns adds about log2(p)
             dimension = _ON_ONE_COLUMN[self.hypotheses] + ceil(log2(n_columns))
-        return max(isqrt(dimension * len(sample) // (4 * self._budget())), dimension)
+        return paper_subsample_size(dimension, self._budget(), len(sample))
+
+
+def paper_subsample_size(vc_dimension: int, budget: int, n_rows: int) -> int:
+    """sqrt(d / (4 eta)) rounded down, where eta = budget / n; and at least d."""
+    return max(isqrt(vc_dimension * n_rows // (4 * budget)), vc_dimension)

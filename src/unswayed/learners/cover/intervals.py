@@ -100,6 +100,6 @@ def _tabulate(
 ) -> tuple[Floats, Floats]:
     """One column's knots, and each cell's probability of each class."""
     edges, places = np.unique(np.concatenate([above, upto, [-np.inf, np.inf]]), return_inverse=True)
-    changes = np.zeros((len(edges), inside.shape[1]))
-    np.add.at(changes, places[:-2], np.concatenate([inside - outside, outside - inside]))
+    jumps = np.concatenate([inside - outside, outside - inside])
+    changes = np.column_stack([np.bincount(places[:-2], jump, len(edges)) for jump in jumps.T])
     return np.append(edges[1:], np.nan), changes.cumsum(axis=0) + outside.sum(axis=0)

@@ -1,9 +1,8 @@
 """The estimator: it picks the class and the temperature."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from unswayed.columns import Schema
@@ -14,9 +13,9 @@ from unswayed.learners.gibbs.mechanism import MixtureClassifier, Posterior, deci
 from unswayed.learners.gibbs.stumps import StumpPosterior
 from unswayed.learners.gibbs.trees import TreePosterior, tests_that_fit
 from unswayed.learners.gibbs.union import UnionPosterior
-from unswayed.learners.poisoning import is_one_value_a_row
 from unswayed.learners.public_randomness import draw_seed
-from unswayed.oracles.hypotheses import check_hypotheses
+from unswayed.oracles.hypotheses import KeepsHypotheses, check_hypotheses
+from unswayed.oracles.raw_input import schema_or_raw
 from unswayed.threats import Threat
 from unswayed.votes.vote import Vote
 
@@ -27,7 +26,7 @@ _MANY_TESTS, _FEW_TESTS, _FEWEST_TESTS = 31, 7, 3
 _BLIND, _BLIND_TREES, _GRID_STUMPS, _GRID_TREES = 0.5, 1.0, 0.1, 0.2
 
 
-class GibbsClassifier(MixtureClassifier):
+class GibbsClassifier(KeepsHypotheses, MixtureClassifier):
     """The exponential mechanism, computed exactly: a poison radius for every prediction.
 
     Each hypothesis has weight `prior * exp(-beta * mistakes)`, and the heaviest class wins.
@@ -86,14 +85,8 @@ class GibbsClassifier(MixtureClassifier):
         rng = np.random.default_rng(draw_seed(random_state, fresh=True))
         return self.posterior_.draw(rng, self.schema_, self.classes_)
 
-    def __sklearn_clone__(self) -> Self:
-        """A copy shares the user's hypotheses, which cloning would leave unfitted."""
-        parameters = self.get_params(deep=False)
-        hypotheses = parameters.pop("hypotheses")
-        return type(self)(hypotheses, **{k: clone(v, safe=False) for k, v in parameters.items()})
-
     def _schema(self, X: Any) -> Schema:
-        raw = not isinstance(self.hypotheses, str) and is_one_value_a_row(X)
+        raw = not isinstance(self.hypotheses, str) and not schema_or_raw(X).columns
         return Schema() if raw else super()._schema(X)
 
     def _learn(self, sample: Sample) -> Vote:

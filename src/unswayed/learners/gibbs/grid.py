@@ -86,7 +86,7 @@ def _reference_tests(values: Floats, n_codes: int, size: int) -> tuple[Floats, F
         above, upto, passing = distinct[commonest] - 1, distinct[commonest], counts[commonest]
     else:
         passing, wanted = counts.cumsum()[:-1], np.arange(1, size + 1) * len(present) / (size + 1)
-        nearest = np.searchsorted(between(passing[:-1], passing[1:]), wanted)
+        nearest = np.searchsorted((passing[:-1] + passing[1:]) / 2, wanted)
         gaps = np.unique(nearest[nearest < len(passing)])
         upto, passing = between(distinct[gaps], distinct[gaps + 1]), passing[gaps]
         above = np.full(len(gaps), -np.inf)

@@ -5,21 +5,19 @@ one for each rival, and not for the label, bounds the gap. With two classes and 
 hypotheses, the forest verifier then finds the most weight that can defect at one point.
 """
 
-from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unswayed.certificates.subjects import subject_of
-from unswayed.columns import Table, open_frame
+from unswayed.columns import Table
 from unswayed.oracles.hypotheses import predictions
-from unswayed.runtime.arrays import Array, Bools, Floats, Ints
+from unswayed.runtime.arrays import Bools, Floats, Ints
 from unswayed.runtime.jobs import stop_if_cancelled
 from unswayed.threats import Region
 from unswayed.votes.forest import Forest
 from unswayed.votes.mixtures.logs import log_sum, log_sum_where
-from unswayed.votes.subject import Subject
+from unswayed.votes.opaque import Opaque
 from unswayed.votes.vote import Search
 
 if TYPE_CHECKING:
@@ -37,16 +35,15 @@ def search_list(
     exact = len(vote.classes) == 2 and not region.table.schema.categorical.any()
     for rank, member in enumerate(np.argsort(-vote.posterior, kind="stable").tolist()):
         stop_if_cancelled()
-        subject = _verifiable(vote.hypotheses[member], region, vote.classes)
-        if subject is None:
+        if not hasattr(vote.hypotheses[member], "predict"):
             continue
-        recoded = replace(region, table=Table.read(region.table.source, subject.schema))
-        alone = subject.vote.search(recoded, ballots[member], time_limit / len(ballots))
+        opaque = Opaque(vote.hypotheses[member], vote.classes)
+        alone = opaque.search(region, ballots[member], time_limit / len(ballots))
         steady[member] = alone.holds
         if rank < _WITNESSES_TRIED:
             _keep_witnesses(vote, region, labels, alone.points, alone.found, result)
-        if exact and isinstance(subject.vote, Forest) and subject.vote.is_ballot:
-            trees[member] = subject.vote
+        if exact and not alone.holds.all() and (tree := _as_tree(opaque, region.table)):
+            trees[member] = tree
     offsets, rounding = vote.decision.offsets, vote.decision.rounding
     kept = log_sum_where(vote.posterior, steady & (ballots == labels))
     for c, gaps in enumerate(result.gaps.T):
@@ -55,7 +52,7 @@ def search_list(
     lost = log_sum_where(vote.posterior, steady & (ballots != labels))
     wanted = ~result.found & (minimise | (result.gaps <= rounding).any(axis=1))
     for row in np.flatnonzero(wanted & ~steady.all(axis=0)):
-        wavering = np.flatnonzero(~steady[:, row])
+        wavering = np.flatnonzero(~steady[:, row]).tolist()
         if all(member in trees for member in wavering):
             defection = _Defection([trees[m] for m in wavering], vote.posterior[wavering], offsets)
             own = region.take(np.array([row]))
@@ -67,20 +64,12 @@ def search_list(
     return result
 
 
-def _verifiable(hypothesis: Any, region: Region, classes: Array) -> Subject | None:
-    """The hypothesis as the verifier sees it, if the region means the same in its columns."""
-    schema, source = region.table.schema, region.table.source
-    if region.swaps or not hasattr(hypothesis, "predict"):
+def _as_tree(member: Opaque, table: Table) -> Forest | None:
+    """The hypothesis as one tree that casts a ballot for one of our two classes, if it is one."""
+    subject = member.mirror(table)
+    if subject is None or len(subject.classes) != 2:
         return None
-    with suppress(TypeError, ValueError):  # a model that cannot be imported is never steady
-        subject, frame = subject_of(hypothesis, source), open_frame(source)
-        if (
-            subject.schema.locate(frame) == schema.locate(frame)
-            and np.array_equal(subject.schema.categorical, schema.categorical)
-            and np.array_equal(subject.classes, classes)
-        ):
-            return subject
-    return None
+    return subject.vote if isinstance(subject.vote, Forest) and subject.vote.is_ballot else None
 
 
 def _keep_witnesses(
@@ -88,7 +77,6 @@ def _keep_witnesses(
 ) -> None:
     """Keep those of one hypothesis's witnesses that change the whole mixture's prediction."""
     if (found & ~result.found).any():
-        points = np.where(region.table.schema.categorical, region.points, points)
         moved = Table.read(region.decode(points), region.table.schema)
         lost = found & (vote.predict(moved) != labels)
         result.found[lost], result.points[lost] = True, points[lost]

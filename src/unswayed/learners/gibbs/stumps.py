@@ -135,6 +135,8 @@ class StumpPosterior(Posterior):
         lefts = weigh_pieces(knots, tallies, self.beta)[:, 0]
         piece, left = divmod(int(draw_index(lefts.ravel(), rng)), lefts.shape[1])
         right = draw_other(self.beta * tallies[piece + 1 : -1, 0].sum(axis=0), left, rng)
-        threshold = last_at_or_below(rng.uniform(*map(position, knots[piece : piece + 2])))
+        threshold = last_at_or_below(
+            rng.uniform(position(knots[piece]), position(knots[piece + 1]))
+        )
         missing = int(draw_index(self.beta * tallies[-1, 0], rng))
         return Split(column, np.inf, Split(column, threshold, left, right), missing)

@@ -66,6 +66,24 @@ def note(out: Extremes, boxes: Boxes, box: int, column: int, x: float, share: Fl
 
 
 @subkernel
+def note_all(
+    out: Extremes, boxes: Boxes, box: int, column: int, values: Floats, shares: Floats
+) -> None:
+    """`note` for a long run of values, in tight loops."""
+    label, rival, lowest = boxes.labels[box], boxes.rivals[box], 0
+    for c in range(shares.shape[1]):
+        least, most = out.least[box, column, c], out.most[box, column, c]
+        for place in range(len(values)):
+            least, most = min(least, shares[place, c]), max(most, shares[place, c])
+        out.least[box, column, c], out.most[box, column, c] = least, most
+    margin = np.inf
+    for place in range(len(values)):
+        if shares[place, label] - shares[place, rival] < margin:
+            margin, lowest = shares[place, label] - shares[place, rival], place
+    note(out, boxes, box, column, values[lowest], shares[lowest])
+
+
+@subkernel
 def first_at_least(knots: Floats, x: float) -> int:
     """The place of the first knot that is at least x. The last knot stands for missing."""
     start, end = 0, len(knots) - 1

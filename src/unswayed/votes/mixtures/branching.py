@@ -41,7 +41,7 @@ class _Nodes:
     columns: Ints
     cuts: Floats
 
-    def take(self, rows: Ints | Bools | slice) -> "_Nodes":
+    def take(self, rows: Ints | Bools) -> "_Nodes":
         return _Nodes(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def join(self, other: "_Nodes") -> "_Nodes":
@@ -91,8 +91,8 @@ class _Searcher:
             scores[rows, self.labels] = -np.inf
             rivals = scores.argmax(axis=1)
         roots = self._bound(rows, self.low, self.high, rivals)
-        for row in np.flatnonzero(self._is_open(roots, roots.leads)):
-            refined = self._refine(row, roots.take([row]), thread_time() + time_limit)
+        for row in np.flatnonzero(self._is_open(roots, roots.leads)).tolist():
+            refined = self._refine(row, roots.take(np.array([row])), thread_time() + time_limit)
             roots.bounds[row], roots.leads[row], roots.points[row] = refined
         return roots.bounds, roots.leads, roots.points
 

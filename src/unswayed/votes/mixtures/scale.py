@@ -21,9 +21,9 @@ _OCTAVES = 2.0  # half of the prior lies within this many of the typical thresho
 @subkernel
 def key_of(x: float) -> int:
     """The shortened number as an integer, in the same order. NaN comes last."""
-    bits = np.float64(x).view(np.int64)
+    bits = int(np.float64(x).view(np.int64))
     magnitude = bits & _MAGNITUDE
-    dropped = min(max(1071 - (magnitude >> 52), SPARE_BITS), 41)
+    dropped: int = min(max(1071 - (magnitude >> 52), SPARE_BITS), 41)
     magnitude &= -1 << dropped
     return (-magnitude if bits < 0 else magnitude) if x == x else 0x7FF8 << 48
 

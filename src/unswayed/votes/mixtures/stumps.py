@@ -7,7 +7,7 @@ import numpy as np
 from unswayed.columns import Schema
 from unswayed.runtime.arrays import Floats, Ints, require
 from unswayed.runtime.compiled import kernel, subkernel
-from unswayed.votes.mixtures.boxes import Boxes, Extremes, first_at_least, note
+from unswayed.votes.mixtures.boxes import Boxes, Extremes, first_at_least, note, note_all
 from unswayed.votes.mixtures.columnwise import KnotMixture
 from unswayed.votes.mixtures.logs import log_add
 from unswayed.votes.mixtures.scale import key_of, position, value_of
@@ -68,8 +68,8 @@ def _scan_interval(
         return
     last = _interpolate(knots, shares, high, share)
     note(out, boxes, box, column, high, share)
-    for knot in range(first, last):
-        note(out, boxes, box, column, knots[knot], shares[knot])
+    if last > first:
+        note_all(out, boxes, box, column, knots[first:last], shares[first:last])
     cut = knots[(first + last) >> 1] if last > first + 1 else low / 2 + high / 2
     out.cuts[box, column] = cut if low <= cut < high else low
 
