@@ -15,15 +15,16 @@ from unswayed.columns import Table, canonical, take_rows
 from unswayed.conflicts import accuracy_ceiling
 from unswayed.report.words import count
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints
-from unswayed.threats import Ball, Box, NumericThreat, Region, Threat
+from unswayed.threats import Ball, Box, NumericThreat, Region
 
 RADIUS_ROWS = 1000
 RADIUS_SECONDS_A_ROW = 0.02
 ATTACKED_ROWS = 30
-ATTACK_SECONDS = 15.0
+ATTACK_SECONDS = 30.0
 
 _SPAN = 2  # a chart runs to this many times the declared attacker
 _CEILING_STEPS = 20
+_FEWEST_ATTACKED = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,43 +124,44 @@ def attacked_chart(
     y: Array,
     threat: NumericThreat,
     seed: int,
-) -> Chart:
-    """A poison chart cut down to the random rows that there was time to attack with refits.
+    seconds: float = ATTACK_SECONDS,
+) -> Chart | None:
+    """A poison chart cut down to the random rows that there was CPU time to attack with refits.
 
     A row that was not attacked says nothing about the attacks, so it is left out of every line.
+    None as soon as the pace shows that too few rows would be left to draw.
     """
-    order, deadline = random_rows(len(y), ATTACKED_ROWS, seed), time.monotonic() + ATTACK_SECONDS
+
+    def cost(name: str, row: int) -> float:
+        curve = chart.curves[name]
+        if curve.upper[row] == 0 or curve.lower[row] > chart.end:  # settled all along the chart
+            return curve.upper[row]
+        moves = threat != Box() and (threat.movers is None or canonical(y[row]) in threat.movers)
+        # A trigger costs many refits, which are kept for rows that have a proof to test.
+        kinds = ("insertion", "trigger") if moves and curve.lower[row] > 1 else "insertion"
+        target, most = take_rows(X, np.array([row])), int(chart.end)
+        found = smallest_poisoning(
+            models[name], *training, target, most, kinds=kinds, threat=threat
+        )
+        return found.cost if found.after != y[row] else np.inf
+
+    order, start = random_rows(len(y), ATTACKED_ROWS, seed), time.process_time()
     costs: list[list[float]] = []
     for row in order:
-        if costs and time.monotonic() > deadline:
+        spent = time.process_time() - start
+        if len(costs) >= _FEWEST_ATTACKED and spent > seconds:
             break
-        target = take_rows(X, row[None])
-        costs.append(
-            [
-                chart.curves[name].upper[row]
-                and _attack_cost(model, training, target, y[row], threat, int(chart.end))
-                for name, model in models.items()
-            ]
-        )
+        if spent > seconds * (len(costs) + 2) / _FEWEST_ATTACKED:
+            return None
+        costs.append([cost(name, row) for name in chart.curves])
     rows = order[: len(costs)]
     curves = {
-        name: Distances(
-            chart.curves[name].prediction[rows], chart.curves[name].lower[rows], upper, None
-        )
-        for name, upper in zip(models, np.transpose(costs), strict=True)
+        name: Distances(curve.prediction[rows], curve.lower[rows], upper, None)
+        for (name, curve), upper in zip(chart.curves.items(), np.transpose(costs), strict=True)
     }
     ceiling = ceiling_of(take_rows(X, rows), y[rows], threat)
     sampled = poison_chart(curves, int(chart.declared), y[rows], ceiling)
     return replace(sampled, end=chart.end, all_rows=len(y), attacked=True)
-
-
-def _attack_cost(
-    model: Any, training: tuple[Any, Any], row: Any, label: Any, threat: Threat, budget: int
-) -> float:
-    moves = threat != Box() and (threat.movers is None or canonical(label) in threat.movers)
-    kinds = ("insertion", "trigger") if moves else ("insertion",)
-    attack = smallest_poisoning(model, *training, row, budget, kinds=kinds, threat=threat)
-    return attack.cost if attack.after != label else np.inf
 
 
 def _majority(y: Array) -> float:

@@ -102,7 +102,7 @@ def _poisoning(audit: Audit) -> dict[str, Any]:
         attacked = curves.attacked_chart(
             chart, models, training, audit.X_test, y, audit.threat, audit.seed
         )
-    return {"chart": chart, "attacked": attacked, "most_cells": MAX_CELLS_TO_REFIT}
+    return {"chart": chart, "attacked": attacked}
 
 
 def _region(audit: Audit) -> Region:

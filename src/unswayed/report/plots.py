@@ -65,13 +65,15 @@ def plot_poisoning(
     threat: NumericThreat | None = None,
     budget: int = 0,
     training: tuple[Any, Any] | None = None,
+    attack_seconds: float = curves.ATTACK_SECONDS,
     random_state: int = 0,
     ax: Axes | None = None,
 ) -> Axes:
     """Proven accuracy against inserted plus deleted training rows, up to twice `budget`.
 
     `Certificates` may stand in for models, and need no X or y. With `training=(X_train, y_train)`,
-    up to 30 random rows are also attacked by refitting, and only those rows are drawn.
+    up to 30 random rows are also attacked by refitting, for about `attack_seconds` of CPU time
+    in all, and only those rows are drawn.
     """
     named, budget = _named(models), check_whole(budget, "budget", 0)
     given = [isinstance(model, Certificates) for model in named.values()]
@@ -93,9 +95,12 @@ def plot_poisoning(
     if known and X is not None and labels is not None:
         ceiling = curves.ceiling_of(X, labels, threat)
     chart = curves.poison_chart(measured, budget, labels, ceiling)
-    if training is not None and labels is not None:
-        chart = curves.attacked_chart(chart, named, training, X, labels, threat, random_state)
-    return _plot(chart, ax)
+    if training is None or labels is None:
+        return _plot(chart, ax)
+    settings = threat, random_state, attack_seconds
+    if attacked := curves.attacked_chart(chart, named, training, X, labels, *settings):
+        return _plot(attacked, ax)
+    raise ValueError(f"Refits are too slow for attack_seconds={attack_seconds}: allow more.")
 
 
 def plot_classes(
