@@ -37,10 +37,17 @@ def certify_choices(subject: Subject, X: Any, claims: Claims, threat: Choices) -
     moved = join_rows(witness, X)
     if isinstance(X, pd.DataFrame | pd.Series):
         moved.index = X.index
-    before, after = pd.DataFrame(split_rows(X)), pd.DataFrame(witness)
+    cells = pd.DataFrame([_flat(row) for row in (*split_rows(X), *witness)], dtype=object)
+    before, after = (
+        part.reset_index(drop=True) for part in (cells[: len(witness)], cells[len(witness) :])
+    )
     changed = (before.ne(after) & (before.notna() | after.notna())).to_numpy(bool)
     names = tuple(name if isinstance(name, str) else f"x{name}" for name in after.columns)
     return Certificates(claims.prediction, verdicts(~broken, broken), moved, radius, changed, names)
+
+
+def _flat(row: Any) -> Any:
+    return row.ravel() if isinstance(row, np.ndarray) else row
 
 
 def variant_batches(variants: Iterator[list[Any]]) -> Iterator[tuple[Ints, list[Any]]]:

@@ -1,9 +1,10 @@
 """A user's finite list of hypotheses: their predictions and their robust mistakes."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, clone
 
 from unswayed.certificates.claims import class_indices
 from unswayed.certificates.enumeration import variant_batches
@@ -13,6 +14,16 @@ from unswayed.estimator import Sample
 from unswayed.runtime.arrays import Array, Bools, Ints
 from unswayed.threats import Box, Choices, NumericThreat
 from unswayed.threats.choices import join_rows
+from unswayed.votes.vote import Search
+
+
+class KeepsHypotheses(BaseEstimator):
+    """For estimators with a `hypotheses` parameter: `clone` must not unfit the models in it."""
+
+    def __sklearn_clone__(self) -> Self:
+        parameters = self.get_params(deep=False)
+        hypotheses = parameters.pop("hypotheses")
+        return type(self)(hypotheses=hypotheses, **clone(parameters, safe=False))
 
 
 def check_hypotheses(hypotheses: Any) -> tuple[Any, ...]:
@@ -58,10 +69,16 @@ def robust_mistakes(hypotheses: Sequence[Any], sample: Sample) -> Bools:
     """(hypotheses, rows): whether some point of the row's U(x) gets another label.
 
     Each entry depends on its own hypothesis and row alone, and on no clock. The rare row that
-    rounding leaves undecided counts as a mistake.
+    the verifier leaves undecided counts as a mistake.
     """
+    return np.logical_or(*mistakes_and_doubts(hypotheses, sample))
+
+
+def mistakes_and_doubts(hypotheses: Sequence[Any], sample: Sample) -> tuple[Bools, Bools]:
+    """(hypotheses, rows) twice: the robust mistakes that were found, and the undecided rows."""
     X, threat = sample.table.source, sample.threat
     mistakes = predictions(hypotheses, X, sample.classes) != sample.labels
+    doubts = np.zeros_like(mistakes)
     if isinstance(threat, Choices):
         refuse_tolerance(sample)
         for rows, variants in variant_batches(threat.variants(X, sample.moves)):
@@ -70,8 +87,10 @@ def robust_mistakes(hypotheses: Sequence[Any], sample: Sample) -> Bools:
             mistakes[who, rows[where]] = True
     elif threat != Box() and sample.region.moving.any():
         for place, hypothesis in enumerate(hypotheses):
-            mistakes[place] |= sample.moves & ~_holds(hypothesis, place, sample)
-    return mistakes
+            search = _search(hypothesis, place, sample)
+            mistakes[place] |= sample.moves & search.found
+            doubts[place] = sample.moves & ~search.holds & ~mistakes[place]
+    return mistakes, doubts
 
 
 def refuse_tolerance(sample: Sample) -> None:
@@ -79,8 +98,8 @@ def refuse_tolerance(sample: Sample) -> None:
         raise ValueError("tolerance enlarges a Box or a Ball; with Choices, list more variants.")
 
 
-def _holds(hypothesis: Any, place: int, sample: Sample) -> Bools:
-    """The rows on whose whole U(x) the hypothesis keeps its own prediction."""
+def _search(hypothesis: Any, place: int, sample: Sample) -> Search:
+    """Whether the hypothesis keeps its own prediction on each row's U(x)."""
     try:
         if not hasattr(hypothesis, "predict"):
             raise TypeError("it is a plain function")
@@ -95,4 +114,4 @@ def _holds(hypothesis: Any, place: int, sample: Sample) -> Bools:
     prediction = np.asarray(subject.predict(table.source))
     require_faithful(subject, table, prediction)
     region = sample.threat.region(table, sample.moves).scaled(1 + sample.tolerance)
-    return subject.vote.search(region, class_indices(prediction, subject.classes), np.inf).holds
+    return subject.vote.search(region, class_indices(prediction, subject.classes), np.inf)

@@ -1,12 +1,15 @@
 """The threat in which a function lists each row's variants."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
+from numbers import Real
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from unswayed.runtime.arrays import Bools
 from unswayed.runtime.limits import MAX_VARIANTS
@@ -36,13 +39,15 @@ class Choices(Threat):
             if not moving:
                 yield [row]
                 continue
-            offered = self.function(_copy(row))
+            offered = self.function(copy_row(row))
             if isinstance(offered, str | Mapping) or not np.iterable(offered):
                 raise TypeError(f"A Choices function must yield variants, not return {offered!r}.")
             if isinstance(offered, pd.DataFrame):
                 offered = split_rows(offered)
             # Each is copied at once, as a generator may yield one object again and again.
-            listed = [_complete(variant, row) for variant in islice(offered, MAX_VARIANTS + 1)]
+            listed = [
+                complete_variant(variant, row) for variant in islice(offered, MAX_VARIANTS + 1)
+            ]
             if len(listed) > MAX_VARIANTS:
                 raise ValueError(f"A row has more variants than the limit of {MAX_VARIANTS:,}.")
             yield [row, *listed]
@@ -54,6 +59,10 @@ def split_rows(X: Any) -> list[Any]:
         return X.to_dict("records")
     if nw.dependencies.is_into_dataframe(X):
         return nw.from_native(X, eager_only=True).rows(named=True)
+    if issparse(X):
+        raise TypeError("X is sparse, but variants need dense rows: pass X.toarray().")
+    if isinstance(X, list | tuple):
+        return [_as_array(row) if isinstance(row, list | tuple) else row for row in X]
     return list(X)
 
 
@@ -62,36 +71,71 @@ def join_rows(rows: list[Any], like: Any) -> Any:
     if isinstance(like, pd.DataFrame):
         frame = pd.DataFrame(rows, columns=like.columns)
         for name, dtype in like.dtypes.items():
-            if isinstance(dtype, pd.CategoricalDtype):
-                new = pd.Index(frame[name].dropna().unique()).difference(dtype.categories)
-                known = dtype.categories.append(new) if len(new) else dtype.categories
-                frame[name] = pd.Categorical(frame[name], known, dtype.ordered)
+            frame[name] = _retyped(frame[name], dtype)
         return frame
     if isinstance(like, pd.Series):
         return pd.Series(rows, name=like.name)
     if nw.dependencies.is_into_dataframe(like):
-        backend = nw.from_native(like, eager_only=True).implementation
-        columns = {name: _widened([row[name] for row in rows]) for name in rows[0]}
-        return nw.from_dict(columns, backend=backend).to_native()
+        columns = nw.from_native(like, eager_only=True).iter_columns()
+        series = {old.name: _series([row[old.name] for row in rows], old) for old in columns}
+        return nw.from_dict(series).to_native()
+    if nw.dependencies.is_into_series(like):
+        return _series(rows, nw.from_native(like, series_only=True)).to_native()
     if isinstance(like, np.ndarray):
         return np.array(rows, object if like.dtype == object else None)
+    if isinstance(like[0], list | tuple):
+        return [row.tolist() if isinstance(row, np.ndarray) else row for row in rows]
     return rows
 
 
-def _widened(cells: list[Any]) -> list[Any]:
-    """Floats throughout if any cell is one: polars would type the column by its first cell."""
-    if any(isinstance(cell, float) for cell in cells):
-        return [float(cell) if isinstance(cell, int) else cell for cell in cells]
+def _as_array(row: Sequence[Any]) -> Any:
+    """A list of numbers as an array. Any other list, such as one of words, stays as it is."""
+    return np.array(row) if all(isinstance(cell, Real) for cell in row) else row
+
+
+def _retyped(cells: pd.Series, dtype: Any) -> Any:
+    """The cells in their column's type, unless that would change one of them."""
+    if isinstance(dtype, pd.CategoricalDtype):
+        new = pd.Index(cells.dropna().unique()).difference(dtype.categories)
+        known = dtype.categories.append(new) if len(new) else dtype.categories
+        return pd.Categorical(cells, known, dtype.ordered)
+    if cells.dtype != dtype:
+        with suppress(TypeError, ValueError, OverflowError):
+            typed, missing = cells.astype(dtype), cells.isna()
+            if (
+                typed.isna().equals(missing)
+                and typed[~missing].tolist() == cells[~missing].tolist()
+            ):
+                return typed
     return cells
 
 
-def _copy(row: Any) -> Any:
+def _series(cells: list[Any], like: Any) -> Any:
+    """The same for narwhals. Floats are named, as polars would type a column by its first cell."""
+    kinds, backend = {type(cell) for cell in cells if cell is not None}, like.implementation
+    if any(issubclass(kind, float | np.floating) for kind in kinds):
+        numbers = [None if cell is None else float(cell) for cell in cells]
+        return nw.new_series(like.name, numbers, nw.Float64(), backend=backend)
+    if like.dtype == nw.Categorical:
+        return nw.new_series(like.name, cells, nw.String(), backend=backend).cast(nw.Categorical)
+    return nw.new_series(like.name, cells, None if kinds else like.dtype, backend=backend)
+
+
+def copy_row(row: Any) -> Any:
     return row.copy() if isinstance(row, np.ndarray | dict | list) else row
 
 
-def _complete(variant: Any, row: Any) -> Any:
+def complete_variant(variant: Any, row: Any) -> Any:
+    """A variant as a whole row that is ours to keep."""
+    if isinstance(row, np.ndarray):
+        variant = np.array(variant, object if row.dtype == object else None)
+        if variant.shape != row.shape:
+            raise ValueError(
+                f"A variant has the shape {variant.shape}, but the row has the shape {row.shape}."
+            )
+        return variant
     if not isinstance(row, dict):
-        return _copy(variant)
+        return copy_row(variant)
     if not isinstance(variant, Mapping | pd.Series):
         raise TypeError(f"A variant of a frame's row must be a dict of columns, not {variant!r}.")
     complete = {**row, **variant}

@@ -21,3 +21,9 @@ def counted_gaps(fewest: Ints, most: Ints, labels: Ints) -> Floats:
     gaps = (fewest[rows, labels][:, None] - most).astype(np.float64)
     gaps[rows, labels] = 0
     return gaps
+
+
+def spare(gaps: Floats, labels: Ints) -> Floats:
+    """The votes that the label can lose against each rival and still win; negative if it loses."""
+    rivals = np.arange(gaps.shape[1]) - labels[:, None]
+    return np.where(rivals == 0, np.inf, gaps - (rivals < 0))

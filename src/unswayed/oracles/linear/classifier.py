@@ -10,6 +10,7 @@ from unswayed.oracles.linear.fewest import fewest_mistakes
 from unswayed.oracles.linear.hinge import fit_hinge
 from unswayed.oracles.linear.problem import Problem
 from unswayed.threats import Threat
+from unswayed.votes.halfspaces import LinearScores
 from unswayed.votes.vote import Vote
 
 
@@ -67,4 +68,4 @@ class RobustLinearClassifier(WeightedVoteClassifier):
         self.exact_ = problem.loss(weights) == 0
         if not self.exact_ and seconds != 0:
             weights, self.exact_ = fewest_mistakes(problem, weights, seconds)
-        return problem.vote(weights, len(sample.classes))
+        return LinearScores.among(weights[problem.terms], problem.classes, len(sample.classes))

@@ -12,7 +12,7 @@ from unswayed.runtime.arrays import Bools, Floats, Ints
 from unswayed.threats import Region
 from unswayed.threats.region import Swaps
 from unswayed.votes.counting import beats
-from unswayed.votes.halfspaces import LinearScores, kernels, term_starts
+from unswayed.votes.halfspaces import kernels, term_starts
 from unswayed.votes.halfspaces.terms import LARGEST, Space
 
 _MOST_ROWS_MERGED = 5_000
@@ -24,7 +24,7 @@ class Problem:
     """Distinct rows, with categories numbered by first appearance and absent classes left out.
 
     So a fit owes nothing to the codes that other rows gave rise to. Solvers work on coefficients,
-    which are weights for columns scaled to mean 0 and variance 1. Unbounded moves are kept apart
+    which are weights for columns centred and scaled by their spread. Unbounded moves are kept apart
     from `space`: each is a condition on the sign of a slope.
     """
 
@@ -72,7 +72,8 @@ class Problem:
         varies = (top > np.fmin.reduce(points, axis=0)) & ~self.space.categorical
         total = np.maximum(np.einsum("i,ij->j", self.weights, known), 1e-300)
         centre = np.einsum("i,ij->j", self.weights, np.where(known, points, 0)) / total
-        squares = np.where(known, points - centre, 0) ** 2
+        blur = np.minimum(points - self.space.low, self.space.high - points)
+        squares = np.where(known, (points - centre) ** 2 + blur**2, 0)
         spread = np.sqrt(np.einsum("i,ij->j", self.weights, squares) / total)
         return np.stack([centre, 1 / np.maximum(spread, _LEAST_SPREAD)]) * varies
 
@@ -95,13 +96,6 @@ class Problem:
 
     def loss(self, weights: Floats) -> float:
         return float(self.weights[self.mistakes(weights)].sum())
-
-    def vote(self, weights: Floats, n_classes: int) -> LinearScores:
-        """Weights as a vote over all of the sample's terms and classes."""
-        full = np.repeat(weights[self.terms, :1], n_classes, axis=1)
-        full[-1] -= 1 + np.abs(full[-1])  # an absent class always trails our first
-        full[:, self.classes] = weights[self.terms]
-        return LinearScores(full - full[:, :1] if n_classes == 2 else full)
 
 
 def _renumbered(region: Region) -> tuple[Region, Ints]:

@@ -21,8 +21,8 @@ from unswayed.votes.halfspaces.kernels import Rounding, descend
 from unswayed.votes.halfspaces.terms import Space
 
 MAX_CUT_CELLS = 30_000_000
-_ZERO = 1e-13  # a margin this thin, in standard deviations, is lost to rounding
-_WIDE_ENOUGH = 0.8  # of the widest margin
+_ZERO = 1e-13  # a margin this thin, beside the cuts that make it, is lost to rounding
+_WIDE_ENOUGH, _IDLE = 0.8, 1.05  # in units of the widest margin that the known cuts allow
 _COST_OF_A_ROUND, _COST_OF_A_CELL = 500_000, 30
 
 
@@ -78,17 +78,17 @@ class Separator:
                 if gaps.min() > _WIDE_ENOUGH * widen:
                     return found, known[:0]
                 if len(known) > 2 * self._width + 100:
-                    idle = known[
-                        ~used[: len(known)]
-                        & (cuts[: len(known), :-1] @ coefficients[:, 1:].ravel() > 1.5)
-                    ]
-                    self._cuts = np.delete(self._cuts, idle, axis=0)
-                    self._owners = np.delete(self._owners, idle)
+                    passed_by = self._cuts[known, :-1] @ coefficients[:, 1:].ravel()
+                    self._forget(known[passed_by > _IDLE])
                 self._add_cuts(weights, np.where(gaps <= _WIDE_ENOUGH, gaps, np.inf))
         except OutOfEffort:
             if found is None:
                 raise
             return found, np.empty(0, np.int64)
+
+    def _forget(self, cuts: Ints) -> None:
+        self._cuts = np.delete(self._cuts, cuts, axis=0)
+        self._owners = np.delete(self._owners, cuts)
 
     def _rivals(self, rows: Bools) -> Bools:
         return rows[:, None] & (self._problem.labels[:, None] != np.arange(self._problem.shape[1]))
@@ -106,12 +106,14 @@ class Separator:
         except RuntimeError:  # it did not converge
             raise OutOfEffort from None
         used, nearest = mixture > 0, mixture @ cuts
-        if np.linalg.norm(nearest[:-1]) < _ZERO * nearest[-1]:
+        if np.abs(nearest[:-1]).max() < _ZERO * (mixture @ np.abs(cuts)).max():
             return None, used
         if distance > 1e-4:
             solution = nearest[:-1] / distance**2
         else:  # the same, but keeping the digits that a thin margin needs
             solution = np.linalg.lstsq(cuts[used, :-1], cuts[used, -1])[0]
+        if (cuts[:, :-1] @ solution < cuts[:, -1] - 0.1).any():  # rounding has won
+            raise OutOfEffort
         coefficients[:, 1:] = solution.reshape(len(coefficients), -1)
         return coefficients, used
 

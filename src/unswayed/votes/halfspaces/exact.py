@@ -176,7 +176,7 @@ def _add_members(
         sizes[numeric], np.abs(weights[starts[:-1][numeric]]), 1
     )
     sizes += np.tensordot(moves.upper, np.abs(moves.effects), 1)
-    rounding = Rounding.of_own(len(x)).relative * sizes
+    relative = Rounding.of_own(len(x)).relative
     # The solver drops coefficients below 1e-9.
     margin, far, tests = _MARGIN + 1e-9 * moves.upper.sum(), moves.beyond >= 0, []
     for member in np.flatnonzero(ballots.max(axis=1) >= 0):
@@ -185,10 +185,11 @@ def _add_members(
                 continue
             effects = moves.effects[:, member, other] - moves.effects[:, member, cast]
             ahead = scores[member, other] - scores[member, cast]
-            ahead -= rounding[member, other] + rounding[member, cast]
+            ahead -= relative * sizes[member, [other, cast]].sum()
             size = abs(ahead) + np.abs(effects) @ moves.upper + 1e-300
             most = max(ahead + effects.clip(min=0) @ moves.upper, 0) / size
-            lifting = moves.beyond[far & (effects < 0)]
+            doubt = relative * np.abs(moves.effects[:, member, [other, cast]]).sum(axis=1)
+            lifting = moves.beyond[far & (effects < doubt)]
             constraint = program.require(
                 [*moves.variables, ballots[member, cast], room, *lifting],
                 [*(effects / size), most, 1, *[-most] * len(lifting)],

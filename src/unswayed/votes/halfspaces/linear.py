@@ -11,7 +11,7 @@ from unswayed.threats import Box, Region
 from unswayed.votes.counting import beats
 from unswayed.votes.halfspaces import kernels
 from unswayed.votes.halfspaces.majority import LinearMajority
-from unswayed.votes.halfspaces.terms import Space, check_weights, chunks, term_starts
+from unswayed.votes.halfspaces.terms import LARGEST, Space, check_weights, chunks, term_starts
 from unswayed.votes.halfspaces.witnesses import draw_in, lowest_points
 from unswayed.votes.vote import Search, Vote
 
@@ -36,6 +36,14 @@ class LinearScores(Vote):
     rounding_slopes: Floats = field(default_factory=lambda: np.zeros(0))
     exact_on_grid: bool = True
 
+    @classmethod
+    def among(cls, weights: Floats, classes: Ints, n_classes: int) -> "LinearScores":
+        """From the weights of some of the classes. The others always trail the first of those."""
+        full = np.repeat(weights[:, :1], n_classes, axis=1)
+        full[-1] -= 1 + np.abs(full[-1])
+        full[:, classes] = weights
+        return cls(full - full[:, :1] if n_classes == 2 else full)
+
     def scores(self, table: Table) -> Floats:
         return self._scores(table.schema, table.points)
 
@@ -56,6 +64,9 @@ class LinearScores(Vote):
                 rows = open_rows[chunk]
                 points, lost = self._attack(region.take(rows), labels[rows], rival)
                 result.found[rows[lost]], result.points[rows[lost]] = True, points[lost]
+        if region.norm == 1 and region.whole.any():
+            for row in np.flatnonzero(~result.holds & ~result.found):
+                self._settle(region, row, labels, time_limit, result)
         return result
 
     @classmethod
@@ -87,7 +98,7 @@ class LinearScores(Vote):
         starts = term_starts(schema)
         return kernels.sum_terms(self._stacked, starts, schema.categorical, points)[:, 0]
 
-    def _gaps(self, region: Region, labels: Ints) -> Floats:
+    def _rounding(self, region: Region) -> kernels.Rounding:
         rounding = kernels.Rounding.of_own(region.points.shape[1])
         if self.is_copy:
             rounding = rounding._replace(
@@ -96,8 +107,32 @@ class LinearScores(Vote):
                 own=False,
                 exact_on_grid=self.exact_on_grid,
             )
-        leaders = labels.astype(np.int64)[:, None].copy()
+        return rounding
+
+    def _gaps(self, region: Region, labels: Ints) -> Floats:
+        leaders, rounding = labels.astype(np.int64)[:, None].copy(), self._rounding(region)
         return kernels.lowest_gaps(self._stacked, Space.of(region), leaders, rounding)[:, 0]
+
+    def _settle(
+        self, region: Region, row: int, labels: Ints, time_limit: float, result: Search
+    ) -> None:
+        """An L1 budget shared by whole and real numbers has no closed form: ask the solver.
+
+        The label is first handicapped by twice the most that rounding can take from it.
+        """
+        region, label = region.take(np.array([row])), labels[row]
+        rounding, weights = self._rounding(region), self._stacked.copy()
+        sizes = np.nan_to_num(np.maximum(-region.low[0], region.high[0])).clip(1, LARGEST)
+        terms = 2 * np.abs(weights).max() * (1 + sizes.sum())
+        allowance = rounding.fixed + rounding.slopes @ sizes + rounding.relative * terms
+        weights[-1, 0, label] -= 2 * allowance
+        part = LinearMajority(weights, np.zeros(1, np.int64)).search(
+            region, labels[[row]], time_limit
+        )
+        if part.holds[0]:
+            result.holds[row], result.gaps[row] = True, result.gaps[row].clip(min=rounding.fixed)
+        elif self._scores(region.table.schema, part.points).argmax() != label:
+            result.found[row], result.points[row] = True, part.points[0]
 
     def _attack(self, region: Region, labels: Ints, rival: int) -> tuple[Floats, Ints]:
         def predict(points: Floats) -> Ints:

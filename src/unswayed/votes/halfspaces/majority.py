@@ -8,14 +8,13 @@ import numpy as np
 from unswayed.columns import Schema, Table
 from unswayed.runtime.arrays import Bools, Floats, Ints, require, require_array
 from unswayed.threats import Region
-from unswayed.votes.counting import beats, certain, counted_gaps
+from unswayed.votes.counting import beats, certain, counted_gaps, spare
 from unswayed.votes.forest import Forest
 from unswayed.votes.halfspaces import kernels
+from unswayed.votes.halfspaces.attack import attack
 from unswayed.votes.halfspaces.terms import Space, check_weights, chunks, term_starts
-from unswayed.votes.halfspaces.witnesses import draw_in, lowest_points
+from unswayed.votes.halfspaces.witnesses import draw_in
 from unswayed.votes.vote import Search, Vote
-
-_ATTACK_ROUNDS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +61,7 @@ class LinearMajority(Vote):
         """`scores` at bare points."""
         counts = np.empty((len(points), self.weights.shape[2]))
         for rows in chunks(len(points), self.weights[0].size):
-            counts[rows] = self._tally(self.member_scores(schema, points[rows]))
+            counts[rows] = self.tally(self.member_scores(schema, points[rows]))
         return counts
 
     def member_scores(self, schema: Schema, points: Floats) -> Floats:
@@ -98,7 +97,8 @@ class LinearMajority(Vote):
         require(len(self.groups) and ends[0] == 0, "a majority has no first group")
         require(ends[:-1] < ends[1:], "a group has no members")
 
-    def _tally(self, member_scores: Floats) -> Floats:
+    def tally(self, member_scores: Floats) -> Floats:
+        """(rows, classes) ballots, from (rows, members, classes) scores."""
         n_rows, _, n_classes = member_scores.shape
         winners = member_scores.argmax(axis=2)
         if self.nested:
@@ -121,7 +121,7 @@ class LinearMajority(Vote):
         options = self.group_options(possible)
         gaps = counted_gaps(certain(options).sum(axis=1), options.sum(axis=1), labels)
         # A rival matters while its gap may be below this: a loss or, to minimise, the least seen.
-        points, seen = self._attack(region, labels, possible, gaps, minimise)
+        points, seen = attack(self, region, labels, possible, gaps, minimise)
         goal = seen if minimise else np.zeros(len(region))
         if region.norm != 2 and time_limit > 0:
             from unswayed.votes.halfspaces.exact import settle  # scipy.optimize is slow to import
@@ -142,53 +142,6 @@ class LinearMajority(Vote):
             lambda moved: self.counts(schema, moved).argmax(axis=1),
         )
         return Search(beats(gaps, labels).all(axis=1), gaps, found, points)
-
-    def _attack(
-        self, region: Region, labels: Ints, possible: Bools, gaps: Floats, minimise: bool
-    ) -> tuple[Floats, Floats]:
-        """Each row's worst point seen, and the votes that its label has to spare there.
-
-        Each round goes as far as it can against a sum of the members that may change, which
-        leans more and more on those that the last point left nearest to changing.
-        """
-        schema, floor = region.table.schema, spare(gaps, labels)
-        best, seen = region.points.copy(), np.full(len(region), np.inf)
-        rows, points = np.arange(len(region)), region.points
-        pull, spread = np.zeros(possible.shape), np.zeros(possible.shape)
-        start = self.member_scores(schema, points)
-        for turn in range(_ATTACK_ROUNDS + 1):
-            scores, own = self.member_scores(schema, points), np.arange(len(rows))
-            counts = self._tally(scores)
-            margins = spare(counts[own, labels[rows]][:, None] - counts, labels[rows])
-            better = margins.min(axis=1) < seen[rows]
-            best[rows[better]], seen[rows[better]] = points[better], margins.min(axis=1)[better]
-            matters = floor[rows] < (seen[rows, None] if minimise else 0)
-            going = matters.any(axis=1) & (seen[rows] >= 0)
-            if turn == _ATTACK_ROUNDS or not going.any():
-                break
-            rivals = np.where(matters, margins, np.inf).argmin(axis=1)[going]
-            rows, scores, own = rows[going], scores[going], np.arange(going.sum())
-            lead = scores[own, :, labels[rows]] - scores[own, :, rivals]
-            fall = np.abs(start[rows, :, labels[rows]] - start[rows, :, rivals] - lead)
-            open_members = possible[rows].sum(axis=2) > 1
-            spread[rows, :, rivals] = scale = np.maximum(spread[rows, :, rivals], fall + abs(lead))
-            scale = np.maximum(scale, 1e-100)
-            push = open_members * np.exp(-turn * np.abs(lead) / scale) / scale
-            push /= np.maximum((push * scale).sum(axis=1, keepdims=True), 1e-100)
-            pull[rows] *= 0.7
-            pull[rows, :, labels[rows]] += push
-            pull[rows, :, rivals] -= push
-            directions = (
-                self.weights.reshape(len(self.weights), -1) @ pull[rows].reshape(len(rows), -1).T
-            )
-            points = lowest_points(directions, region.take(rows))
-        return best, seen
-
-
-def spare(gaps: Floats, labels: Ints) -> Floats:
-    """The votes that the label can lose against each rival and still win; negative if it loses."""
-    rivals = np.arange(gaps.shape[1]) - labels[:, None]
-    return np.where(rivals == 0, np.inf, gaps - (rivals < 0))
 
 
 def _constant_winner(member: Vote) -> int | None:

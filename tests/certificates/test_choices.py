@@ -1,0 +1,129 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from unswayed import Choices, PartitionClassifier, certify
+from unswayed.certificates import enumeration
+from unswayed.threats import choices
+from unswayed.threats.choices import join_rows, split_rows
+
+
+class Rule:
+    """A classifier that applies a function to each row, and notes what it was given."""
+
+    classes_ = np.array([0, 1])
+
+    def __init__(self, function):
+        self.function, self.given = function, []
+
+    def predict(self, X):
+        self.given.append(X)
+        return np.array([int(self.function(row)) for row in split_rows(X)])
+
+
+CELLS = {"n": [0, 2, 5, 9], "kind": ["a", "b", "a", None], "x": [0.5, None, 1.5, 2.5]}
+FRAMES = {
+    "pandas": pd.DataFrame(CELLS, index=[7, 7, 3, 1]),
+    "categories": pd.DataFrame(CELLS).astype({"kind": "category"}),
+    "nullable": pd.DataFrame(CELLS).convert_dtypes(),
+    "polars": pl.DataFrame(CELLS),
+    "polars categories": pl.DataFrame(CELLS).cast({"kind": pl.Categorical}),
+}
+
+
+@pytest.mark.parametrize("X", FRAMES.values(), ids=FRAMES)
+def test_frames(X):
+    def variants(row):
+        yield {"n": row["n"] + 1.5}
+        if row["kind"] == "a" and row["n"] == 0:
+            yield {"kind": "new"}
+
+    model = Rule(lambda row: row["n"] > 3 or row["kind"] == "new")
+    result = certify(model, X, [0, 0, 1, 0], threat=Choices(variants))
+    assert result.verdict.tolist() == ["broken", "broken", "robust", "broken"]
+    assert result.poison_radius.tolist() == [-1, -1, 0, -1]
+    assert type(result.witness) is type(X)
+    assert model.predict(result.witness).tolist() == [1, 1, 1, 1]
+    assert np.argwhere(result.changed).tolist() == [[0, 1], [1, 0]]
+    assert result.to_frame()["witness_n"].tolist()[1] == 3.5
+    assert not isinstance(X, pd.DataFrame) or result.witness.index.equals(X.index)
+
+
+@pytest.mark.parametrize("X", FRAMES.values(), ids=FRAMES)
+def test_rows_that_do_not_change_keep_their_types(X):
+    again = join_rows(split_rows(X)[1::2], X)
+    assert list(again.dtypes) == list(X.dtypes)
+
+
+def test_polars_columns_of_missing_values_keep_their_types():
+    X = FRAMES["polars"]
+    assert join_rows(split_rows(X)[3:], X).schema == X.schema
+
+
+@pytest.mark.parametrize("container", [list, tuple, np.array, pd.Series, pl.Series])
+def test_text(container):
+    X = container(["good", "good good", "bad"])
+    threat = Choices(lambda text: [text.replace("good", "satisfactory", 1)])
+    result = certify(Rule(lambda text: "good" in text), X, threat=threat)
+    assert result.verdict.tolist() == ["broken", "robust", "robust"]
+    assert list(result.witness) == ["satisfactory", "good good", "bad"]
+    assert container is tuple or type(result.witness) is type(X)
+    assert result.changed.ravel().tolist() == [True, False, False]
+    assert len(result.to_frame()) == 3
+
+
+@pytest.mark.parametrize("batch", [1, 4, 1000])
+def test_arrays_match_a_plain_loop_in_batches_of_any_size(batch, monkeypatch):
+    monkeypatch.setattr(enumeration, "_VARIANTS_PER_BATCH", batch)
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(-3, 4, (30, 3)), rng.integers(2, size=30)
+    X.flags.writeable = False
+
+    def variants(x):
+        for column in range(3):  # one array, changed again and again
+            x[column] -= 1
+            yield x
+
+    model = Rule(lambda x: x.sum() > 0)
+    result = certify(model, X, y, threat=Choices(variants, movers=[1]))
+    expected = np.where(y == 1, X.sum(axis=1) > 3, X.sum(axis=1) <= 0)
+    assert np.array_equal(result.verdict == "robust", expected)
+    assert max(map(len, model.given[1:])) <= batch
+    assert np.array_equal(model.predict(result.witness) == y, expected)
+
+
+def test_integer_arrays_are_not_truncated_and_images_keep_their_shape():
+    threat = Choices(lambda x: [x + 0.9])
+    for X in (np.zeros((2, 2), int), np.zeros((2, 3, 3), int), [[0, 0], [0, 0]]):
+        result = certify(Rule(lambda x: np.max(x) > 0.5), X, threat=threat)
+        assert result.verdict.tolist() == ["broken"] * 2
+        assert np.shape(result.witness) == np.shape(X)
+
+
+def test_the_poison_radius_is_the_least_over_the_variants():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(400, 2))
+    model = PartitionClassifier(budget=3).fit(X, X[:, 0] > 0)
+    X, y = X[:40], X[:40, 0] > 0
+    result = certify(model, X, y, threat=Choices(lambda x: [x - 0.3, x + 0.3]))
+    each = [certify(model, X + shift, y).poison_radius for shift in (-0.3, 0, 0.3)]
+    assert np.array_equal(result.poison_radius, np.min(each, axis=0))
+    assert result.poison_radius.max() > 0
+
+
+@pytest.mark.parametrize(
+    ("X", "function", "message"),
+    [
+        (["text"], str.upper, "must yield variants"),
+        (["text"], lambda row: None, "must yield variants"),
+        (["text"], lambda row: iter(lambda: row, None), "more variants than the limit"),
+        (FRAMES["pandas"], lambda row: [{"m": 1}], "unknown column 'm'"),
+        (FRAMES["pandas"], lambda row: [[1, 2, 3]], "must be a dict"),
+        (np.zeros((1, 2)), lambda row: row + 1, r"shape \(\), but the row has the shape \(2,\)"),
+    ],
+)
+def test_bad_variants_are_named(X, function, message, monkeypatch):
+    monkeypatch.setattr(choices, "MAX_VARIANTS", 10)
+    with pytest.raises((TypeError, ValueError), match=message):
+        certify(Rule(lambda row: 0), X, threat=Choices(function))
