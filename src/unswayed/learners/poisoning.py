@@ -81,11 +81,6 @@ class PoisoningClassifier(VoteClassifier):
         return table
 
 
-def is_one_value_a_row(X: Any) -> bool:
-    """Whether X is raw input, such as texts, that only the user's own code can read."""
-    return not hasattr(X, "columns") and np.ndim(X[:1] if isinstance(X, list) else X) == 1
-
-
 def _without_flags(sample: Sample) -> Sample:
     """Train on Booleans as on numbers: one odd cell changes the type, and with it every U(x).
 

@@ -53,7 +53,8 @@ def quantile_stumps(table: Table, starts: Ints, ends: Ints) -> tuple[StumpFeatur
 def reference_stumps(reference: Table, threat: Threat) -> tuple[StumpFeatures, Floats]:
     """The features of trusted rows, and their values on those rows.
 
-    A stump's scale falls as the threat unsettles more of the rows; at 0 it is left out.
+    A stump's scale falls by the shares of its two sides that the threat unsettles, until it is
+    left out.
     """
     n_rows = min(len(reference), _MOST_REFERENCE_ROWS)
     reference = reference.take(np.arange(n_rows) * len(reference) // n_rows)
@@ -63,7 +64,7 @@ def reference_stumps(reference: Table, threat: Threat) -> tuple[StumpFeatures, F
     if isinstance(threat, NumericThreat) and (region := threat.region(reference)).norm != 0:
         settled = ~stumps.unsettled(region)
         sides = [(settled & side).sum(axis=0) / side.sum(axis=0) for side in (answers, ~answers)]
-        scale = scale * np.mean(sides, axis=0)
+        scale = scale * (sum(sides) - 1)
     centre, kept = answers.mean(axis=0), scale > 0
     return StumpFeatures(stumps, centre, scale).take(kept), ((answers - centre) * scale)[:, kept]
 

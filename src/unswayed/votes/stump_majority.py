@@ -120,7 +120,7 @@ class _Leads:
         deadline, stumps = time.thread_time() + seconds, self.vote.stumps
         unsettled = stumps.unsettled(region)[0]
         bound = self._bound(stumps.answers(region.points)[0], unsettled)
-        if not unsettled.any() or (not minimise and beats(bound, self.label).all()):
+        if not minimise and beats(bound, self.label).all():
             return bound, None
         cells = stumps.take(unsettled).cells(region)
         complete = math.prod(map(len, cells.values())) <= _MOST_CELLS

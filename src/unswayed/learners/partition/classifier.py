@@ -5,37 +5,36 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_dask_dataframe
 from sklearn.exceptions import FitFailedWarning
 
-from unswayed.columns import Schema, Table
+from unswayed.columns import Schema
 from unswayed.estimator import Sample, VoteClassifier, check_whole
 from unswayed.learners.partition.members import Batch, fit_members
 from unswayed.learners.partition.plan import Plan
 from unswayed.learners.partition.ridge import Ridge
+from unswayed.learners.partition.scattered import ScatteredSample
 from unswayed.learners.partition.tally import Tally
-from unswayed.learners.poisoning import PoisoningClassifier, is_one_value_a_row
+from unswayed.learners.poisoning import PoisoningClassifier
 from unswayed.learners.quantile_stumps import reference_stumps
+from unswayed.oracles.raw_input import schema_or_raw
 from unswayed.oracles.tree import RobustTreeClassifier
-from unswayed.runtime.arrays import Floats, Ints
-from unswayed.runtime.limits import refuse_above
+from unswayed.runtime.arrays import Floats
 from unswayed.threats import NumericThreat, Threat
 from unswayed.votes.majority import Majority
 from unswayed.votes.stump_majority import StumpMajority
 from unswayed.votes.subject import Subject
 from unswayed.votes.vote import Vote
 
-MAX_MEMBERS = 2_000_000
-MAX_SPREAD = 255
-
 _PARTITIONS_PER_EDIT = 6
 _PARTITIONS_PER_EDIT_WITH_REFERENCE = 10
-_BALLOTS_PER_BLOCK = 1 << 22
 
 
 class PartitionClassifier(PoisoningClassifier):
     """A vote of members that are fitted on disjoint parts of the table.
 
     A hash of a row's contents picks its part, so one inserted or deleted row changes one ballot.
+    `fit` also takes a Dask DataFrame and Series, and gives the same model as in memory.
 
     Parameters
     ----------
@@ -65,8 +64,8 @@ class PartitionClassifier(PoisoningClassifier):
 
     Attributes
     ----------
-    n_partitions_, spread_
-        The values that were used.
+    n_partitions_
+        The number of parts that was used.
     """
 
     vote_: Tally
@@ -102,12 +101,21 @@ class PartitionClassifier(PoisoningClassifier):
 
     def as_subject(self) -> Subject:
         subject = super().as_subject()
-        return replace(subject, radius_at=self._radii) if self.spread_ > 1 else subject
+        spread = self.vote_.plan.spread > 1
+        return replace(subject, radius_at=self.vote_.radii if spread else None)
+
+    def _sample(self, X: Any, y: Any, sample_weight: Any = None) -> Sample:
+        if is_dask_dataframe(X):
+            return ScatteredSample.survey(X, y, self._threat())
+        return super()._sample(X, y)
 
     def _schema(self, X: Any) -> Schema:
-        if self.estimator is not None and is_one_value_a_row(X):
-            return Schema()
-        return super()._schema(X)
+        if self.estimator is None or schema_or_raw(X).columns:
+            return super()._schema(X)
+        cells = np.array(X, object)
+        if cells.ndim != 1 or not any(isinstance(cell, str) for cell in cells):
+            raise ValueError("X must be a table, or hold one text for each row: flatten it.")
+        return Schema()
 
     def _threat(self) -> Threat:
         if self.threat is None and isinstance(self.estimator, VoteClassifier):
@@ -116,8 +124,10 @@ class PartitionClassifier(PoisoningClassifier):
 
     def _learn(self, sample: Sample) -> Vote:
         plan, learner = self._plan(), self._learner(sample)
+        if isinstance(sample, ScatteredSample):
+            return self._tally(plan, sample.fit_members(learner, plan))
         rows, members = plan.deal(sample.table, sample.labels)
-        return self._tally(fit_members(learner, plan, sample, rows, members, self.n_jobs))
+        return self._tally(plan, fit_members(learner, plan, sample, rows, members, self.n_jobs))
 
     def _plan(self) -> Plan:
         each = (
@@ -126,10 +136,8 @@ class PartitionClassifier(PoisoningClassifier):
         default = each * self._budget() + 1
         count = default if self.n_partitions is None else self.n_partitions
         self.n_partitions_ = check_whole(count, "n_partitions", 1)
-        self.spread_ = check_whole(self.spread, "spread", 1)
-        refuse_above(MAX_SPREAD, self.spread_, "members for each row", "Lower spread.")
-        plan = Plan(self.n_partitions_, self.spread_, self.seed_)
-        refuse_above(MAX_MEMBERS, plan.n_members, "members", "Lower budget or n_partitions.")
+        plan = Plan(self.n_partitions_, check_whole(self.spread, "spread", 1), self.seed_)
+        plan.check()
         # A changed member takes its ballot from the label and gives it to the rival.
         self.step_ = plan.spread * np.add.outer(self.public_weights_, self.public_weights_)
         return plan
@@ -145,11 +153,12 @@ class PartitionClassifier(PoisoningClassifier):
         moves = isinstance(threat, NumericThreat) and threat.region(sample.table).moving.any()
         return RobustTreeClassifier() if moves else Ridge(None)
 
-    def _tally(self, batches: list[Batch]) -> Tally:
+    def _tally(self, plan: Plan, batches: list[Batch]) -> Tally:
         numbers = np.concatenate([batch.numbers for batch in batches])
         votes = [vote for batch in batches for vote in batch.votes]
         faults = [fault for batch in batches for fault in batch.faults]
-        if faults and len(faults) >= len(numbers):
+        if len(faults) > sum(batch.n_taught for batch in batches):
+            faults[0].add_note("Most partitions failed so. If they are too small, lower budget.")
             raise faults[0]
         if faults:
             text = f"{len(faults)} members could not be fitted, and abstain. The first: {faults[0]}"
@@ -160,17 +169,4 @@ class PartitionClassifier(PoisoningClassifier):
             if stumps
             else Majority(tuple(votes), len(self.public_weights_))
         )
-        return Tally(voters, numbers, self.public_weights_)
-
-    def _radii(self, table: Table, labels: Ints) -> Floats:
-        plan = Plan(self.n_partitions_, self.spread_, self.seed_)
-        n_blocks = min(len(table), 1 + len(table) * plan.n_members // _BALLOTS_PER_BLOCK)
-        radii = [
-            plan.radii(
-                self.vote_.ballots(table.take(rows), plan.n_members),
-                labels[rows],
-                self.vote_.weights,
-            )
-            for rows in np.array_split(np.arange(len(table)), n_blocks)
-        ]
-        return np.concatenate(radii)
+        return Tally(voters, numbers, self.public_weights_, plan)

@@ -23,12 +23,14 @@ _MEMBERS_PER_JOB = 16
 class Batch:
     """Consecutive members: one vote for each, or one `StumpMajority` for them all.
 
-    `faults` are the errors of members that could not be fitted, and so abstain.
+    `faults` are the errors of members that could not be fitted, and so abstain. `n_taught` counts
+    the copies of an estimator that did learn from two or more classes.
     """
 
     numbers: Ints
     votes: list[Vote]
-    faults: list[ValueError]
+    faults: tuple[ValueError, ...] = ()
+    n_taught: int = 0
 
 
 def fit_members(
@@ -50,16 +52,17 @@ def _fit_batch(shared: tuple[Any, Plan, Sample], share: tuple[Ints, Ints]) -> Ba
     (learner, plan, sample), (rows, members) = shared, share
     numbers, starts = np.unique(members, return_index=True)
     if isinstance(learner, Ridge):
-        return Batch(numbers, [learner.fit(sample.take(rows), starts)], [])
-    votes, faults = {}, []
+        return Batch(numbers, [learner.fit(sample.take(rows), starts)])
+    votes, faults, n_taught = {}, [], 0
     groups = zip(numbers, plan.member_seeds(numbers), np.split(rows, starts[1:]), strict=True)
     for number, seed, own in groups:
         stop_if_cancelled()
         try:
             votes[number] = _fit_estimator(learner, _isolated(sample.take(own)), int(seed))
+            n_taught += int(np.ptp(sample.labels[own]) > 0)
         except ValueError as fault:
             faults.append(fault.with_traceback(None))
-    return Batch(np.array(list(votes), np.int64), list(votes.values()), faults)
+    return Batch(np.array(list(votes), np.int64), list(votes.values()), tuple(faults), n_taught)
 
 
 def _fit_estimator(estimator: Any, sample: Sample, seed: int) -> Vote:

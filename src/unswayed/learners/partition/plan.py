@@ -13,7 +13,11 @@ import numpy as np
 
 from unswayed.columns import Table
 from unswayed.learners.row_hash import content_order, hash_words
-from unswayed.runtime.arrays import Floats, Ints
+from unswayed.runtime.arrays import Floats, Ints, require
+from unswayed.runtime.limits import refuse_above
+
+MAX_MEMBERS = 2_000_000
+MAX_SPREAD = 255
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,13 @@ class Plan:
         if self.spread == 1:
             return np.zeros(1, np.int64)
         return np.argsort(self.member_seeds(np.arange(self.n_members)), stable=True)[: self.spread]
+
+    def check(self) -> None:
+        counts = self.n_partitions, self.spread
+        require([type(n) is int for n in (*counts, self.seed)], "a plan holds a fraction")
+        require(min(counts) > 0 and 0 <= self.seed < 2**32, "a plan is out of range")
+        refuse_above(MAX_SPREAD, self.spread, "members for each row", "Lower spread.")
+        refuse_above(MAX_MEMBERS, self.n_members, "members", "Lower budget or n_partitions.")
 
     def member_seeds(self, members: Ints) -> Ints:
         """Seeds below 2**32, from the model's seed and the member's number alone."""

@@ -93,7 +93,8 @@ def _descend(
         duals[i] = 0
     for s in range(m):
         weights[s] = 0
-    penalty, constant = _PENALTY * typical, _INTERCEPT * typical
+    # With many rows, a heavier penalty keeps the last rows of a pass from having the last word.
+    penalty, constant = _PENALTY * np.sqrt(max(1.0, n / 40)) * typical, _INTERCEPT * typical
     for _ in range(min(1 + n // 2, _MOST_PASSES)):
         for i in range(n):
             miss = int(labels[i] == label) - int(labels[i] == 0) - intercept

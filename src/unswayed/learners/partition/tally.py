@@ -7,6 +7,7 @@ import numpy as np
 
 from unswayed.columns import Schema, Table
 from unswayed.learners.partition.members import plain
+from unswayed.learners.partition.plan import Plan
 from unswayed.runtime.arrays import Floats, Ints, require, require_array
 from unswayed.threats import Region
 from unswayed.votes.counting import beats
@@ -14,6 +15,8 @@ from unswayed.votes.forest import Forest
 from unswayed.votes.majority import Majority, majority
 from unswayed.votes.stump_majority import StumpMajority
 from unswayed.votes.vote import Search, Vote
+
+_BALLOTS_PER_BLOCK = 1 << 22
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,7 @@ class Tally(Vote):
     voters: Majority | StumpMajority
     numbers: Ints
     weights: Floats
+    plan: Plan
 
     @cached_property
     def _whole(self) -> Vote:
@@ -44,9 +48,18 @@ class Tally(Vote):
     def scores(self, table: Table) -> Floats:
         return self.counts(table) * self.weights
 
-    def ballots(self, table: Table, n_members: int) -> Ints:
+    def radii(self, table: Table, labels: Ints) -> Floats:
+        """Finite Aggregation's poison radii, for rows that win and do not move."""
+        n_blocks = min(len(table), 1 + len(table) * self.plan.n_members // _BALLOTS_PER_BLOCK)
+        radii = [
+            self.plan.radii(self.ballots(table.take(rows)), labels[rows], self.weights)
+            for rows in np.array_split(np.arange(len(table)), n_blocks)
+        ]
+        return np.concatenate(radii)
+
+    def ballots(self, table: Table) -> Ints:
         """(rows, members): each member's class, or -1."""
-        ballots = np.full((n_members, len(table)), -1, np.int16)
+        ballots = np.full((self.plan.n_members, len(table)), -1, np.int16)
         if isinstance(self.voters, StumpMajority):
             ballots[self.numbers] = self.voters.ballots(table.points)
         else:
@@ -85,5 +98,8 @@ class Tally(Vote):
         voters = self.voters.members if isinstance(self.voters, Majority) else self.voters.bias
         require_array(self.numbers, "numbers", np.int64, len(voters))
         require(np.diff(self.numbers, prepend=-1) > 0, "the members are out of order")
+        require(isinstance(self.plan, Plan), "a tally has no plan")
+        self.plan.check()
+        require(self.numbers < self.plan.n_members, "no such member")
         require_array(self.weights, "weights", np.float64, n_classes)
         require((self.weights > 0) & (self.weights <= 1), "a weight is out of range")

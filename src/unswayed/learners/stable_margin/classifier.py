@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from unswayed.estimator import Sample, check_real
 from unswayed.learners.poisoning import PoisoningClassifier
@@ -79,18 +78,9 @@ class StableMarginClassifier(PoisoningClassifier):
 
         # In a fixed order even the rounding is the same for a shuffled table.
         order = content_order(table, sample.labels, self.seed_)[0]
-        points = table.points[order]
-        cells, scales = features.cells(points), 1 / features.ruler.lengths(points)
-        starts = np.arange(0, cells.size + 1, cells.shape[1])
-        rows = sparse.csr_array(
-            (np.repeat(scales, cells.shape[1]), cells.ravel(), starts),
-            shape=(len(table), features.embedding.shape[0]),
-        )
-        # Cells that hold no row, and features that only they have, keep a weight of 0.
-        filled = np.flatnonzero(rows.sum(axis=0))
+        rows, filled = features.occupancy(table.points[order])
+        # Features that no row has keep a weight of 0, so they are left out.
         embedding = features.embedding[:, np.flatnonzero(abs(features.embedding[filled]).sum(0))]
-        weights = solve(
-            rows[:, filled], embedding[filled], sample.labels[order], n_classes, self.margin_
-        )
+        weights = solve(rows, embedding[filled], sample.labels[order], n_classes, self.margin_)
         sums = features.as_forest(embedding @ weights, table.schema)
         return Margins(sums, features.ruler, slack=2 * TOLERANCE)  # this fit and the poisoned one

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from unswayed.columns import Schema, Table
 from unswayed.learners.quantile_stumps import reference_stumps
-from unswayed.runtime.arrays import Bools, Floats, Ints
+from unswayed.runtime.arrays import Floats, Ints
 from unswayed.threats import NumericThreat, Threat
 from unswayed.votes.forest import Forest, pack_categories
 from unswayed.votes.margins import Ruler
@@ -37,14 +37,23 @@ class Features:
     embedding: Any  # (cells, features), dense or sparse
     ruler: Ruler
 
-    def cells(self, points: Floats) -> Ints:
-        """(rows, columns + 1)."""
-        cells, start = np.empty((len(points), len(self.cuts) + 1), np.int32), 0
+    def occupancy(self, points: Floats) -> tuple[Any, Ints]:
+        """A sparse matrix of rows by the cells that hold any, and those cells' numbers.
+
+        Its product with their embedding gives each row's features, scaled to length 1 at most.
+        """
+        width = len(self.cuts) + 1
+        index_type = np.int32 if len(points) * width < 2**31 else np.int64
+        cells, start = np.empty((len(points), width), index_type), 0
         for column, cuts in enumerate(self.cuts):
             cells[:, column] = start + np.searchsorted(np.append(cuts, np.inf), points[:, column])
             start += len(cuts) + 2
         cells[:, -1] = start
-        return cells
+        filled = np.bincount(cells.ravel()) > 0
+        renumbered = (np.cumsum(filled) - 1).astype(index_type)[cells.ravel()]
+        scales = np.repeat(1 / self.ruler.lengths(points), width)
+        starts = np.arange(0, cells.size + 1, width, index_type)
+        return sparse.csr_array((scales, renumbered, starts)), np.flatnonzero(filled)
 
     def as_forest(self, values: Floats, schema: Schema) -> Forest:
         """One tree for each column, adding up the (cells, classes) values."""
@@ -57,16 +66,17 @@ class Features:
 def grid_features(table: Table, threat: Threat) -> Features:
     """Nested bands of sign and magnitude, and hash buckets. Every row has length 1.
 
-    Only the kinds of the table's columns are read.
+    Only the kinds of the table's columns are read. Magnitudes that the threat can make or erase
+    are not told from zero.
     """
     cuts, blocks = [], []
-    for n_codes, free in zip(table.schema.n_codes, _free_columns(table, threat), strict=True):
-        if free:
+    for n_codes, play in zip(table.schema.n_codes, _play(table, threat), strict=True):
+        if play == np.inf:
             own_cuts, block = np.empty(0), sparse.csr_array((2, 0))
         elif n_codes:
             own_cuts, block = np.arange(n_codes - 1.0), sparse.eye_array(n_codes + 1)
         else:
-            own_cuts, block = _numeric_grid()
+            own_cuts, block = _numeric_grid(int(np.sum(play > _MAGNITUDES)))
         cuts.append(own_cuts)
         blocks.append(block)
     blocks.append(sparse.eye_array(1))
@@ -108,27 +118,30 @@ def _main_directions(centred: Floats) -> Floats:
 
 
 @cache
-def _numeric_grid() -> tuple[Floats, Any]:
-    """The cuts of a numeric column, and (cells, bands) with rows of length 1."""
-    cuts = np.concatenate([-_MAGNITUDES[::-1], [np.nextafter(0, -1), 0], _MAGNITUDES])
-    side = np.arange(len(_MAGNITUDES) + 1)
+def _numeric_grid(n_skipped: int) -> tuple[Floats, Any]:
+    """The cuts of a numeric column, and (cells, bands) with rows of length 1.
+
+    Zero has a cell to itself, unless the smallest magnitudes are skipped and so join it.
+    """
+    above = _MAGNITUDES[n_skipped:] if n_skipped else np.append(0, _MAGNITUDES)
+    cuts = np.append(np.nextafter(-above[::-1], -np.inf), above)
     levels = []
     for width, shift in _LEVELS:
-        bands = (side + shift) // width + 1
-        bands = np.concatenate([-bands[::-1], [0], bands, [bands[-1] + 1]])
+        bands = (np.arange(len(above)) + shift) // width + 1
+        bands = np.concatenate([-bands[::-1], [0], bands, [bands.max(initial=0) + 1]])
         levels.append(sparse.eye_array(np.ptp(bands) + 1, format="csr")[bands - bands.min()])
     return cuts, sparse.hstack(levels) / np.sqrt(len(levels))
 
 
-def _free_columns(table: Table, threat: Threat) -> Bools:
-    """The columns that the threat hands over altogether, which could only cost margin."""
-    if not isinstance(threat, NumericThreat):
-        return np.zeros(len(table.schema.columns), bool)
-    region = threat.region(table)
-    free = np.isinf(region.down) & np.isinf(region.up)
+def _play(table: Table, threat: Threat) -> Floats:
+    """The span over which the threat moves each column; infinite if it hands the column over."""
+    if not isinstance(threat, NumericThreat) or (region := threat.region(table)).norm == 0:
+        return np.zeros(len(table.schema.columns))
+    offsets = np.abs([region.down, region.up])
+    play = np.where(np.isinf(offsets).all(axis=0), np.inf, np.nan_to_num(offsets, posinf=0).sum(0))
     for column, swaps in region.swaps.items():
-        free[column] = swaps.allowed.all()
-    return free & (region.norm is None)
+        play[column] = np.inf if swaps.allowed.all() else 0
+    return play
 
 
 def _step_tree(column: int, cuts: Floats, values: Floats, n_codes: int) -> Forest:

@@ -31,6 +31,7 @@ TOLERANCE = 0.01
 _CORNER = 0.1  # t over m
 _MOST_STEPS = 200
 _MOST_HALVINGS = 60
+_FIRST_SAMPLE = 20_000
 _FLAT = 1e-4  # a row whose loss bends less than this is left out of Newton's matrix
 
 
@@ -48,13 +49,14 @@ def solve(rows: Any, embedding: Any, labels: Ints, n_classes: int, margin: float
         shares = np.exp((raised - raised.max(axis=0)) / width)
         return shares / shares.sum(axis=0)
 
+    n_sampled = _FIRST_SAMPLE
     for _ in range(_MOST_STEPS):
         scores = scores_of(weights)
         shares = shares_at(scores)
         gradient = 2 * weights + embedding.T @ (rows.T @ (shares - truth).T)
         if np.linalg.norm(gradient) / np.sqrt(2) <= TOLERANCE / 2:
             return weights
-        step = _newton_step(rows, embedding, shares, width, gradient)
+        step = _newton_step(rows, embedding, shares, width, gradient, n_sampled)
         change, start = scores_of(step), np.vdot(gradient, step)
         # F is convex along the step: bisect on its slope, which rounds far less than F does.
         short, long, size = 0.0, 1.0, 1.0
@@ -66,23 +68,27 @@ def solve(rows: Any, embedding: Any, labels: Ints, n_classes: int, margin: float
             short, long = (size, long) if slope < 0 else (short, size)
             size = (short + long) / 2
         weights = weights + size * step
+        if size < 0.5:  # the sample may have missed rows that matter
+            n_sampled *= 2
     raise RuntimeError(
         "The solver did not reach the accuracy that certificates assume. Try a larger budget."
     )
 
 
 def _newton_step(
-    rows: Any, embedding: Any, shares: Floats, width: float, gradient: Floats
+    rows: Any, embedding: Any, shares: Floats, width: float, gradient: Floats, n_sampled: int
 ) -> Floats:
+    """A step downhill, from the curvature of about `n_sampled` evenly spaced rows."""
     bent = np.flatnonzero(shares.max(axis=0) < 1 - _FLAT)
-    rows, shares = rows[bent], shares[:, bent].T
+    stride = 1 + len(bent) // n_sampled
+    rows, shares = rows[bent[::stride]], shares[:, bent[::stride]].T
 
     def curve(flat: Floats) -> Floats:
         stop_if_cancelled()
         direction = flat.reshape(gradient.shape)
         moved = shares * (rows @ (embedding @ direction))
         moved -= shares * (moved @ np.ones(shares.shape[1]))[:, None]
-        return (2 * direction + embedding.T @ (rows.T @ moved) / width).ravel()
+        return (2 * direction + embedding.T @ (rows.T @ moved) * (stride / width)).ravel()
 
     matrix = LinearOperator((gradient.size, gradient.size), curve, dtype=np.float64)
     return cg(matrix, -gradient.ravel(), rtol=0.1, maxiter=250)[0].reshape(gradient.shape)
