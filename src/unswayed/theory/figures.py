@@ -17,9 +17,9 @@ _WIDTH, _HEIGHT, _HEADING = 5.0, 4.3, 0.45  # inches
 
 
 def draw(result: Result) -> Figure:
-    """Up to three panels in a row, or more in two columns, under the title and the verdict."""
+    """The panels in a grid, under the title and the verdict."""
     count = len(result.panels)
-    columns = count if count <= 3 else 2
+    columns = 2 if count == 4 else min(count, 3)
     rows = -(-count // columns)
     height = rows * _HEIGHT + _HEADING
     figure = Figure(figsize=(columns * _WIDTH, height), dpi=90)
@@ -47,8 +47,7 @@ def _draw_panel(axes: Any, panel: Panel) -> None:
             axes.fill_between(x, *curve.interval, color=colour, alpha=0.18, linewidth=0)
     axes.set(xlabel=panel.x_label, ylabel=panel.y_label)
     axes.set_title(panel.title, fontsize=11, y=1.0)
-    if all(np.asarray(curve.x).dtype.kind == "i" for curve in panel.curves):
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     for name in panel.log:
         axes.set(**{f"{name}scale": "log"})
         _label_plainly(getattr(axes, f"{name}axis"))
@@ -62,6 +61,6 @@ def _draw_panel(axes: Any, panel: Panel) -> None:
 def _label_plainly(axis: Any) -> None:
     """Decimal labels on a logarithmic axis, at 1, 2 and 5 if it spans few decades."""
     low, high = axis.get_view_interval()
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 500 * low else (1,)))
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 150 * low else (1,)))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     axis.set_minor_locator(NullLocator())

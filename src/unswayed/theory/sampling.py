@@ -18,7 +18,7 @@ _RESAMPLES = 400
 
 @dataclass(frozen=True)
 class Trials:
-    """An experiment's randomness and effort. Arrays of outcomes have the trials on the last axis."""
+    """An experiment's randomness and effort. Outcomes have their trials on the last axis."""
 
     random: np.random.Generator
     quick: bool
@@ -38,11 +38,17 @@ class Trials:
         shape = (*outcomes.shape[1:], *map(len, settings), count)
         return outcomes.T.reshape(shape).astype(np.float64)
 
-    def estimate(self, statistic: Callable[[Floats], Any], outcomes: Floats) -> Floats:
-        """A statistic of the settings' means, then the two ends of its 95% bootstrap interval."""
+    def estimate(
+        self, statistic: Callable[[Floats], Any], outcomes: Floats, paired: bool = False
+    ) -> Floats:
+        """A statistic of the settings' means, then the two ends of its 95% bootstrap interval.
+
+        `paired` says that each trial used the same data along the first axis.
+        """
         means, count = outcomes.mean(axis=-1), outcomes.shape[-1]
         # Resampling one trial fewer than there are undoes the bootstrap's shrinking of variance.
         shape = (*means.shape, max(count - 1, 1))
+        shape = (1, *shape[1:]) if paired else shape
         draws = (self.random.integers(count, size=shape) for _ in range(_RESAMPLES))
         values = [statistic(np.take_along_axis(outcomes, rows, -1).mean(-1)) for rows in draws]
         return np.array([statistic(means), *np.quantile(values, [0.025, 0.975], axis=0)])

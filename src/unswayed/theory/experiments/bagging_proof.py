@@ -7,15 +7,15 @@ import numpy as np
 from unswayed.runtime.arrays import Floats
 from unswayed.theory.criteria import grows_as, grows_at_most_as
 from unswayed.theory.instances import private_points
-from unswayed.theory.instances.oracle import bag
-from unswayed.theory.instances.thresholds import Thresholds, member_cuts
+from unswayed.theory.instances.oracle import bag, hypotheses_of
+from unswayed.theory.instances.thresholds import Thresholds
 from unswayed.theory.results import Check, Curve, Panel
 from unswayed.theory.sampling import Trials
 
 TITLE = "Why bagging works, step by step"
 DIMENSIONS = [2, 8, 32]
 ROWS = [256, 1024, 4096]
-CENTRES = [4, 8, 16, 32]
+CENTRES = [3, 4, 6, 9, 12]
 MEMBERS = [1, 3, 9, 27]
 GAMMA = 0.5
 
@@ -36,8 +36,8 @@ def _swap(trials: Trials) -> tuple[list[Check], Panel]:
         inside = np.mean([instance.risk(hypothesis) for hypothesis in answers])
         return float(inside), float(np.mean(chances[instance.support] ** 2))
 
-    runs = trials.pick(40, 400)
-    inside, outside = trials.repeat(trials.pick(6, 30), failures, CENTRES)
+    runs = trials.pick(25, 200)
+    inside, outside = trials.repeat(trials.pick(20, 50), failures, CENTRES)
     checks = [
         grows_as(
             "With the supremum inside, failure against n", trials.exponent(CENTRES, inside), 0
@@ -88,11 +88,11 @@ def _against_d_over_n(
 
 
 def _sample_the_vote(trials: Trials) -> tuple[list[Check], Panel]:
-    """Separate members of one fit make the small votes, and a large one that stands for the ideal."""
+    """Separate members of one fit make the small votes, and a large one for the ideal."""
     count, instance = trials.pick(12, 100), Thresholds(4)
     used, n_ideal = count * sum(MEMBERS), trials.pick(400, 4000)
     model = bag(instance.solve, instance.draw(400, trials.random), used + n_ideal, trials.seed())
-    spare, ideal = np.split(member_cuts(model), [used])
+    spare, ideal = np.split(np.array([member.cuts for member in hypotheses_of(model)]), [used])
     points, members = np.unique(np.concatenate([spare, ideal]), axis=0), iter(spare)
     ideal_shares = (points[:, None] > ideal).mean(axis=1)
 
@@ -110,5 +110,5 @@ def _sample_the_vote(trials: Trials) -> tuple[list[Check], Panel]:
         trials.curve("sampled against ideal", MEMBERS, gaps),
         Curve("1 / √N", MEMBERS, np.array(MEMBERS) ** -0.5, guide=True),
     ]
-    y_label = "largest gap in vote share, over all inputs"
+    y_label = "largest gap in vote share"
     return checks, Panel("4. Sample the vote (4 thresholds)", "members N", y_label, curves)

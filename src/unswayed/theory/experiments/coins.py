@@ -20,7 +20,16 @@ RANDOMISED = ("subsample majority", "exponential mechanism")
 def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
     biases = np.arange(500, 701, trials.pick(5, 1)) / 1000
     excess = {eta: _excesses(ONE_COIN, eta, biases) for eta in ETAS}
-    by_bias = [Curve(name, biases, values) for name, values in excess[0.01].items()]
+    by_bias = [
+        Panel(
+            f"One coin, n = 10,001, η = {eta}",
+            "the coin's bias",
+            "excess error",
+            [Curve(name, biases, values) for name, values in excess[eta].items()],
+            "",
+        )
+        for eta in (0.001, 0.01, 0.04)
+    ]
     checks, by_eta = [], []
     for name in excess[0.01]:
         worst = [excess[eta][name].max() for eta in ETAS]
@@ -33,8 +42,8 @@ def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
     majority_checks, majority_panel = _majority()
     d_checks, d_panel = _many_coins(trials)
     return [*majority_checks, *checks, *d_checks], [
+        *by_bias,
         majority_panel,
-        Panel("One coin, n = 10,001, η = 0.01", "the coin's bias", "excess error", by_bias, ""),
         Panel("One coin, at each learner's worst bias", "poisoned share η", "excess error", by_eta),
         d_panel,
     ]

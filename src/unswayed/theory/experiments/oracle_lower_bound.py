@@ -23,7 +23,7 @@ def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
     curves = []
     for game, needed in zip(games, expected, strict=True):
         calls = list(range(1, needed + 3))
-        risks = trials.repeat(trials.pick(1, 5), _risk, [game], calls, [trials])[0, :, 0].mean(-1)
+        risks = [_risk(game, size, trials) for size in calls]
         name = f"d = {game.d}, d* = {needed}"
         checks += [
             at_least(f"{name}: risk is above 1/5 with fewer calls", risks[: needed - 1], 0.2),

@@ -1,4 +1,4 @@
-"""Against the hard prior every learner pays √(dη), and the mechanism pays no more than its bound."""
+"""On the hard prior every learner pays √(dη), and the mechanism no more than its bound."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ ETAS = [0.001, 0.0025, 0.005, 0.01]
 
 
 def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
-    parts = [_hard_prior(Coins(10_000)), _hard_prior(Coins(2000, 4)), _stability(trials)]
+    parts = [_hard_prior(Coins(10_000)), _hard_prior(Coins(1000, 4)), _stability(trials)]
     return [check for checks, _ in parts for check in checks], [panel for _, panel in parts]
 
 

@@ -1,5 +1,6 @@
 """Thresholding an exact probability in public loses nothing; showing a sampler's seed loses all."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -48,11 +49,11 @@ def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
             mechanism_rule(beta),
         ),
     }
-    etas, count = np.array(BUDGETS) / ROWS, trials.pick(25, 1000)
+    etas, count = np.array(BUDGETS) / ROWS, trials.pick(50, 2000)
     checks, panels = [], []
     for name, (model, rule) in learners.items():
         private = np.array([Coins(ROWS).error(rule, 0.5, budget) for budget in BUDGETS])
-        public = trials.repeat(count, _attacked_error, [model], BUDGETS, [trials])[0, :, 0]
+        public = trials.repeat(count, partial(_attacked_error, trials, model), BUDGETS)
         # A trial's error is ½ or 1, so the private error also fixes its variance.
         deviation = np.sqrt(((private - 0.5) * (1 - private)).sum() * count)
         claim = f"{name}: the public error is within 3 standard errors of the private one"
@@ -72,7 +73,7 @@ def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
     return checks, panels
 
 
-def _attacked_error(model: Any, budget: int, trials: Trials) -> float:
+def _attacked_error(trials: Trials, model: Any, budget: int) -> float:
     """The error on one sample and one public seed, over both test labels.
 
     Whatever the threshold, the attacker's best move is to lower the true label's probability.

@@ -16,19 +16,25 @@ ETAS = [0.00025, 0.0005, 0.001]
 
 
 def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
-    n, n_tests = trials.pick((4000, 5000), (40_000, 20_000))
+    n, n_tests = trials.pick((12_000, 4000), (80_000, 20_000))
+    positions = (np.arange(n_tests) + 0.5) / n_tests - 0.5  # an even grid adds no sampling noise
 
     def unproven(d: int, eta: float) -> float:
         """The share of rows that lack a certificate, which no attacker's success can exceed."""
         instance, edits = Thresholds(d, radius=0), 2 * round(eta * n)
-        train, test = (instance.draw(size, trials.random) for size in (n, n_tests))
+        train, test = (
+            instance.draw(n, trials.random),
+            np.column_stack([np.arange(n_tests) % d, positions]),
+        )
         model = PartitionClassifier(
             Oracle(instance.solve), budget=edits, random_state=trials.seed()
         )
         model.fit(train.table.points, train.labels)
-        return 1 - certify(model, test.table.points, test.labels).proven_accuracy(poison=edits)
+        return 1 - certify(model, test, (positions > 0).astype(np.int64)).proven_accuracy(
+            poison=edits
+        )
 
-    errors = trials.repeat(trials.pick(4, 6), unproven, DIMENSIONS, ETAS)
+    errors = trials.repeat(trials.pick(5, 8), unproven, DIMENSIONS, ETAS)
     checks = [
         grows_as("Certified error against η", trials.exponent(ETAS, errors, axis=1), 1),
         grows_as("Certified error against d", trials.exponent(DIMENSIONS, errors), 1),

@@ -50,8 +50,9 @@ def subsample_rule(size: int) -> Rule:
 
     def rule(agree: Ints, disagree: Ints) -> Floats:
         rows = np.maximum(agree + disagree, size)
-        wins, wins_or_ties = hypergeom.sf([[size // 2], [(size - 1) // 2]], rows, agree, size)
-        return np.where(rows > size, (wins + wins_or_ties) / 2, majority_rule(agree, disagree))
+        halves = {size // 2, (size - 1) // 2}  # two for an even size, so that a tie counts a half
+        wins = np.mean([hypergeom.sf(half, rows, agree, size) for half in halves], axis=0)
+        return np.where(rows > size, wins, majority_rule(agree, disagree))
 
     return rule
 
@@ -117,7 +118,7 @@ class Coins:
         return float(np.minimum(*joint).sum() - weights @ chances.min(axis=0))
 
     def _counts(self, chances: Floats) -> tuple[Ints, Ints, Iterator[Floats]]:
-        """The likely pairs (heads, tails) at one coin, and their masses for each chance of heads."""
+        """The likely (heads, tails) at one coin, and their masses for each chance of heads."""
         share = 1 / self.d
         totals = np.arange(_least(self.n, share), self.n - _least(self.n, 1 - share) + 1)
         first = _least(totals, chances.min())
