@@ -94,10 +94,13 @@ def test_one_row_moves_a_lead_by_at_most_the_step(kind, threat):
 
 
 @pytest.mark.parametrize("odd", [np.nan, 0.5])
-def test_a_cell_that_changes_a_boolean_column_s_type_is_one_step(odd):
+@pytest.mark.parametrize("kind", ["stumps", "list"])
+def test_a_cell_that_changes_a_boolean_column_s_type_is_one_step(kind, odd):
     y = np.arange(60) % 2
     X = pd.DataFrame({"flag": y == 1, "other": y == 0})
-    model = GibbsClassifier(threat=Box(0.7, {"other": "any"}), beta=0.5).fit(X, y)
+    trees = [RobustTreeClassifier().fit(X, labels) for labels in (y, 1 - y)]
+    threat = Box(0.7, {"other": "any"})
+    model = GibbsClassifier(trees if kind == "list" else kind, threat=threat, beta=0.5).fit(X, y)
     poisoned = refit(model, *edited(X, y, (), X[:1].assign(flag=odd), [1]))
     assert np.abs(score_leads(poisoned, X) - score_leads(model, X)).max() <= 0.5 + 1e-9
 
