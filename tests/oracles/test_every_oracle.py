@@ -140,3 +140,17 @@ def test_foreign_members_are_searched_in_their_own_category_codes(rule, verdicts
     member = make_pipeline(encoder, DecisionTreeClassifier())
     model = RobustBaggingClassifier(member, n_estimators=3, random_state=0).fit(X, y)
     assert certify(model, X[:3], threat=Box(columns={"kind": rule})).verdict.tolist() == verdicts
+
+
+@pytest.mark.parametrize("oracle", [RobustLinearClassifier(), FiniteClassifier("intervals")])
+def test_one_poisoned_row_changes_one_member_of_a_partition(oracle):
+    X, y = two_bands(60)
+    X = pd.DataFrame({"x": X[:, 0], "kind": list("mno") * 20})
+    y[:6] = "no"
+    poison = pd.DataFrame({"x": [1e9], "kind": ["a"]})
+    threat = Box(0.2, columns={"kind": {"m": ["n"]}})
+    before, after = (
+        PartitionClassifier(oracle, n_partitions=5, threat=threat).fit(*table).predict_proba(X)
+        for table in [(X, y), (pd.concat([X, poison])[::-1], [*y, "no"][::-1])]
+    )
+    assert np.abs(before - after).max() <= 1 / 5 + 1e-12

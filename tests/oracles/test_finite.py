@@ -6,7 +6,7 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
-from unswayed import Ball, Box, Choices, certify
+from unswayed import Ball, Box, Choices, certify, load, save
 from unswayed.oracles import FiniteClassifier
 
 
@@ -73,6 +73,12 @@ def test_a_list_of_fitted_models_under_a_box_survives_cloning():
     assert (model.index_, model.exact_) == (1, True)
     assert certify(model, X, Y).proven_accuracy() == 1
     assert (certify(model, X, Y, threat=Box(2)).verdict == "broken").tolist() == [0, 1, 1, 0]
+
+
+def test_a_list_of_our_own_models_is_saved(tmp_path):
+    ours = [FiniteClassifier().fit(X, y) for y in ([0, 1, 1, 1], Y)]
+    save(FiniteClassifier(ours, threat=Box(1)).fit(X, Y), tmp_path / "model")
+    assert certify(load(tmp_path / "model"), X, Y).proven_accuracy() == 1
 
 
 def test_functions_may_read_text():

@@ -206,3 +206,28 @@ def test_check_refuses_malformed_arrays():
     ):
         with pytest.raises(ValueError):
             broken.check(table.schema, 2)
+
+
+def test_an_l1_budget_shared_by_whole_and_real_numbers_is_decided():
+    vote = LinearScores(np.array([[0, 3.0], [0, 0], [0, 1], [0, 0], [0, 0]]))
+    table = table_of(np.array([[1, 0.4], [1, 0.6], [1, 1.4]]))
+    for model in (vote, replace(vote, rounding=1e-12)):
+        region = Ball(1.5, p=1, integers=[0]).region(table)
+        result = model.search(region, np.ones(3, int), np.inf)
+        assert result.holds.tolist() == [False, True, True]
+        assert result.found.tolist() == [True, False, False]
+        assert region.contains(result.points).all()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_majorities_are_sound_with_weights_of_any_size_and_unbounded_ends(seed):
+    rng = np.random.default_rng(seed)
+    table, sizes = table_of(rng.normal(size=(6, 2))), np.logspace(-2, 300, 15)
+    members = [
+        LinearScores(member.weights * 10.0 ** rng.integers(-5, 3, member.weights.shape))
+        for member in models(rng, table, 7, 2 + seed % 2, noise=2)
+    ]
+    values = np.concatenate([-sizes, np.linspace(-6, 6, 25), sizes])
+    region = Box([(0, np.inf), [0.3, np.inf][seed > 3]]).region(table)
+    result, _ = compare(majority(members, 2 + seed % 2), region, values.clip)
+    assert (result.holds | result.found).any()

@@ -108,7 +108,8 @@ class AgnosticRobustClassifier(VoteClassifier):
             return first
         subset = sample.take(np.flatnonzero(outcome.kept))
         self.sample_size_ = min(max(16, 4 * (len(sample.table.schema.columns) + 1)), len(subset))
-        votes, times_kept = [], np.zeros(len(subset), np.int64)
+        votes: list[Vote] = []
+        times_kept = np.zeros(len(subset), np.int64)
         # The weight of a row kept k times is 2**-k. Each round leaves at most 2/3 of the total,
         # so after T rounds at most n (2 sqrt(2) / 3)**T rows have k <= T / 2: none at 17 ln n + 1.
         while 2 * times_kept.min() <= len(votes):
@@ -136,7 +137,7 @@ class AgnosticRobustClassifier(VoteClassifier):
                     return bagging.vote_, kept
             if self.sample_size_ >= max(4 * len(subset), 256):
                 raise ValueError(
-                    f"The weak learner cannot reach a robust loss of 1/3: its best was {least:.2f}, "
+                    f"The weak learner cannot reach a robust loss of 1/3: at best {least:.2f}, "
                     f"on samples of up to {self.sample_size_} rows, after {self.n_oracle_calls_} "
                     "oracle calls. Use an oracle that fits realizable rows exactly, or "
                     "RobustBaggingClassifier."

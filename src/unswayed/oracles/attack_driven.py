@@ -153,7 +153,8 @@ class AttackDrivenClassifier(WrappingClassifier):
         self.n_queries_ += len(sample)
         self.exact_ = bool(outcome.kept.all())
         points = split_rows(outcome.witness)
-        return outcome.lost, [(row, points[row]) for row in np.flatnonzero(outcome.lost & right)]
+        attacked = np.flatnonzero(outcome.lost & right).tolist()
+        return outcome.lost, [(row, points[row]) for row in attacked]
 
 
 def _train(model: Any, X: Any, y: Array, random: np.random.Generator) -> None:
@@ -173,5 +174,7 @@ def _stretched(found: list[tuple[int, Any]], sample: Sample) -> list[tuple[int, 
         raise ValueError("tolerance stretches moves of numeric columns, but this input has none.")
     moved = Table.read(join_rows([point for _, point in found], sample.table.source), schema)
     further = sample.tolerance * (moved.points - sample.table.points[owners])
-    points = moved.points + np.where(schema.categorical | moved.flags, 0, np.nan_to_num(further))
+    points = moved.points + np.where(
+        schema.categorical | sample.table.flags, 0, np.nan_to_num(further)
+    )
     return list(zip(owners, split_rows(moved.decode(points)), strict=True))

@@ -1,6 +1,7 @@
 """A user's finite list of hypotheses: their predictions and their robust mistakes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.base import BaseEstimator, clone
 from unswayed.certificates.claims import class_indices
 from unswayed.certificates.enumeration import variant_batches
 from unswayed.certificates.subjects import require_faithful, subject_of
-from unswayed.columns import Table, count_rows
+from unswayed.columns import Table, count_rows, open_frame
 from unswayed.estimator import Sample
 from unswayed.runtime.arrays import Array, Bools, Ints
 from unswayed.threats import Box, Choices, NumericThreat
@@ -110,7 +111,10 @@ def _search(hypothesis: Any, place: int, sample: Sample) -> Search:
             f"({error}). Use fitted trees or linear models, or list U(x) with Choices."
         ) from error
     assert isinstance(sample.threat, NumericThreat)
-    table = Table.read(sample.table.source, subject.schema)
+    table, frame = Table.read(sample.table.source, subject.schema), open_frame(sample.table.source)
+    # Which columns are Boolean is the sample's to say: one poisoned cell can change a raw type.
+    flagged = np.array(sample.table.schema.locate(frame))[sample.table.flags]
+    table = replace(table, flags=table.flags & np.isin(subject.schema.locate(frame), flagged))
     prediction = np.asarray(subject.predict(table.source))
     require_faithful(subject, table, prediction)
     region = sample.threat.region(table, sample.moves).scaled(1 + sample.tolerance)

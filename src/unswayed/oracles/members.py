@@ -54,7 +54,7 @@ def only_class(sample: Sample) -> Vote | None:
 
 
 def fit_foreign(estimator: Any, X: Any, y: Array, weights: Floats) -> None:
-    """Fit another library's estimator, or a pipeline, giving it weights only if they differ from 1."""
+    """Fit another library's estimator, or a pipeline, with weights only if they are needed."""
     if (weights == 1).all():
         estimator.fit(X, y)
         return
@@ -83,6 +83,6 @@ def _adopted(opaque: Opaque, sample: Sample) -> Vote:
         winners, leaves = places[(vote.values + vote.base).argmax(axis=1)], vote.feature < 0
         left = vote.left.copy()
         left[leaves] = winners[left[leaves]]
-        ballots = {"values": np.eye(n_classes), "base": np.zeros(n_classes)}
-        return replace(vote, left=left, rounding=0.0, exact_on_grid=True, **ballots)
+        values, base = np.eye(n_classes), np.zeros(n_classes)
+        return replace(vote, left=left, values=values, base=base, rounding=0.0, exact_on_grid=True)
     return opaque

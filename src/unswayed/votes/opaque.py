@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from unswayed.columns import Column, Schema, Table, differing, open_frame
-from unswayed.runtime.arrays import Array, Floats, Ints
+from unswayed.runtime.arrays import Array, Floats, Ints, require
 from unswayed.threats import Region
 from unswayed.threats.region import Swaps
 from unswayed.votes.subject import Subject
@@ -31,10 +31,11 @@ class Opaque(Vote):
         try:
             subject, frame = import_model(self.estimator, table.source), open_frame(table.source)
             copied = subject.vote.predict(Table.read(table.source, subject.schema))
+            places = subject.schema.locate(frame)
         except (TypeError, ValueError):  # a kind of model that cannot be verified
             return None
         alike = (
-            subject.schema.locate(frame) == table.schema.locate(frame)
+            places == table.schema.locate(frame)
             and np.array_equal(subject.schema.categorical, table.schema.categorical)
             and np.isin(subject.classes, self.classes).all()
             and np.array_equal(subject.classes[copied], self.classes[self.predict(table)])
@@ -47,7 +48,7 @@ class Opaque(Vote):
         """The search of the mirror, if there is one. The single vote leads by 1 or not at all."""
         result = Search.undecided(region, len(self.classes))
         subject = self.mirror(region.table)
-        theirs = subject and _recoded(region, subject.schema)
+        theirs = None if subject is None else _recoded(region, subject.schema)
         if subject is None or theirs is None:
             return result
         rows = np.flatnonzero(self.predict(region.table) == labels)
@@ -62,7 +63,11 @@ class Opaque(Vote):
         return result
 
     def check(self, schema: Schema, n_classes: int) -> None:
-        raise ValueError(f"a {type(self.estimator).__name__} cannot be checked")
+        """Only an estimator of ours can be in a file, and the loader checks it by itself."""
+        ours = hasattr(self.estimator, "as_subject") and hasattr(self.estimator, "vote_")
+        require(ours, f"a {type(self.estimator).__name__} cannot be checked")
+        shape = self.classes.shape if isinstance(self.classes, np.ndarray) else None
+        require(shape == (n_classes,), "a member has the wrong classes")
 
 
 def _recoded(region: Region, schema: Schema) -> Region | None:

@@ -45,7 +45,8 @@ class Problem:
             groups = space.offer[:, list(region.swaps)]
             keys = np.column_stack([labels, np.nan_to_num(space.points, nan=np.inf), groups])
             _, first, owner = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-            space, labels, weights = space.take(first), labels[first], np.bincount(owner, weights)
+            space, labels = space.take(first), labels[first]
+            weights = np.bincount(owner, weights).astype(np.float64)
         unbounded = np.stack([space.low == -LARGEST, space.high == LARGEST])
         unbounded &= (space.budgets > 0)[:, None] & (space.low < space.high)
         np.copyto(space.low, space.points, where=unbounded[0])
@@ -112,8 +113,10 @@ def _renumbered(region: Region) -> tuple[Region, Ints]:
         cells, n_codes = points[:, place], schema.n_codes[place]
         known, offers = ~np.isnan(cells), region.swaps.get(place)
         codes = cells[known].astype(np.int64)
-        groups, used = pd.factorize(offers.group) if offers else (None, ())
-        named = [code for group in used for code in offers.names[group] if code >= 0]
+        named = []
+        if offers:
+            groups, used = pd.factorize(offers.group)
+            named = [code for group in used for code in offers.names[group] if code >= 0]
         order = pd.unique(np.append(codes, np.array(named, np.int64)))
         slots[place] = np.append(np.full(n_codes, len(order)), len(order) + 1)
         slots[place][order] = np.arange(len(order))

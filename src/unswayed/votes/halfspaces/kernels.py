@@ -148,7 +148,7 @@ def _spend(norm: int, budget: float, rate: Floats, reach: Floats, step: Floats) 
 
 @subkernel
 def descend(
-    a: Floats, b: Floats, space: Space, row: int, rounding: Rounding, exact: bool, work: Floats
+    a: Floats, b: Floats, space: Space, row: int, rounding: Rounding, exact: np.bool_, work: Floats
 ) -> float:
     """A lower bound on score a minus score b over the row's region, rounding allowed for.
 
@@ -227,7 +227,7 @@ def lowest_gaps(weights: Floats, space: Space, leaders: Ints, rounding: Rounding
 @kernel
 def lowest_points(directions: Floats, space: Space, rounding: Rounding) -> Floats:
     """For each row, the point of its region where its column of (terms, rows) scores least."""
-    points = np.empty(space.points.shape)
+    points: Floats = np.empty(space.points.shape)
     work, zero = np.empty((4, points.shape[1])), np.zeros((len(directions), 2))
     for row in range(len(points)):
         descend(directions[:, row], zero[:, 0], space, row, rounding, np.bool_(True), work)

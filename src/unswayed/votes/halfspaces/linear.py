@@ -58,14 +58,14 @@ class LinearScores(Vote):
         result.gaps[:] = self._gaps(region, labels)
         beaten = beats(result.gaps, labels)
         result.holds[:] = beaten.all(axis=1)
-        for rival in np.flatnonzero(~beaten.all(axis=0)):
+        for rival in np.flatnonzero(~beaten.all(axis=0)).tolist():
             open_rows = np.flatnonzero(~beaten[:, rival] & ~result.found)
             for chunk in chunks(len(open_rows), len(self.weights)):
                 rows = open_rows[chunk]
                 points, lost = self._attack(region.take(rows), labels[rows], rival)
                 result.found[rows[lost]], result.points[rows[lost]] = True, points[lost]
         if region.norm == 1 and region.whole.any():
-            for row in np.flatnonzero(~result.holds & ~result.found):
+            for row in np.flatnonzero(~result.holds & ~result.found).tolist():
                 self._settle(region, row, labels, time_limit, result)
         return result
 

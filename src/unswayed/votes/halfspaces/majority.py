@@ -32,17 +32,19 @@ class LinearMajority(Vote):
 
     @classmethod
     def majority_of(cls, members: Sequence[Vote]) -> Vote | None:
-        stacks = [getattr(member, "linear_members", lambda: None)() for member in members]
-        shape = next((stack.shape for stack in stacks if stack is not None), None)
+        given = [getattr(member, "linear_members", lambda: None)() for member in members]
+        shape = next((stack.shape for stack in given if stack is not None), None)
         if shape is None:
             return None
-        for index, member in enumerate(members):
-            if stacks[index] is None:
+        stacks = []
+        for member, stack in zip(members, given, strict=True):
+            if stack is None:
                 winner = _constant_winner(member)
                 if winner is None:
                     return None
-                stacks[index] = np.zeros((shape[0], 1, shape[2]))
-                stacks[index][-1, 0, winner] = 1
+                stack = np.zeros((shape[0], 1, shape[2]))
+                stack[-1, 0, winner] = 1
+            stacks.append(stack)
         sizes = np.array([stack.shape[1] for stack in stacks], np.int64)
         return cls(np.concatenate(stacks, axis=1), np.cumsum(sizes) - sizes)
 
@@ -141,7 +143,7 @@ class LinearMajority(Vote):
             labels[found],
             lambda moved: self.counts(schema, moved).argmax(axis=1),
         )
-        return Search(beats(gaps, labels).all(axis=1), gaps, found, points)
+        return Search(spare(gaps, labels).min(axis=1) >= 0, gaps, found, points)
 
 
 def _constant_winner(member: Vote) -> int | None:
