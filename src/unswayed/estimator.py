@@ -6,14 +6,12 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from unswayed.columns import Schema, Table
+from unswayed.columns.labels import encode_labels
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints
-from unswayed.runtime.limits import MAX_CLASSES, refuse_above
 from unswayed.threats import Box, NumericThreat, Region, Threat, require_threat
 from unswayed.votes.subject import Subject
 from unswayed.votes.vote import Vote
@@ -137,22 +135,6 @@ class WeightedVoteClassifier(VoteClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit on a frame or array. A row of weight zero has no effect."""
         return self.fit_sample(self._sample(X, y, sample_weight))
-
-
-def encode_labels(y: Any, n_rows: int) -> tuple[Array, Ints]:
-    """The sorted classes, and each row's index into them."""
-    if y is None:
-        raise ValueError("fit requires y to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=True)
-    if len(y) != n_rows:
-        raise ValueError(f"X has {n_rows} rows, but y has {len(y)} labels.")
-    labels, classes = pd.factorize(y, sort=True)
-    if labels.min() < 0:
-        raise ValueError(f"y is missing (NaN) in row {labels.argmin()}: label or drop that row.")
-    classes = np.asarray(classes, y.dtype)
-    check_classification_targets(np.repeat(classes, 3))  # repeats spare a warning on few rows
-    refuse_above(MAX_CLASSES, len(classes), "classes", "Is the target a number or an identifier?")
-    return classes, labels
 
 
 def check_whole(value: Any, name: str, least: int) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,7 @@ class Column:
     name: str
     categories: tuple[Category, ...] | None = None
     buckets: int = 0
+    missing: ClassVar[Any] = np.nan  # how a witness spells a missing category
 
     @property
     def n_codes(self) -> int:

@@ -72,7 +72,7 @@ class Table:
                 for row in np.flatnonzero(moved[:, position]).tolist():
                     code = points[row, position]
                     value = name(row, position, code) if name else column.value(code)
-                    cells[row] = np.nan if value is None else value
+                    cells[row] = column.missing if value is None else value
                 if frame.kinds[places[position]] == "number":
                     cells = np.array(cells.tolist())
             elif self.flags[position] and not np.isnan(cells).any():
