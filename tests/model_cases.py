@@ -82,7 +82,7 @@ _NUMERIC = {
         u.RobustBaggingClassifier(n_estimators=2, random_state=0)
     ),
 }
-CASES = [*_MIXED, *_NUMERIC, "drawn-tree"]
+CASES = [*_MIXED, *_NUMERIC, "drawn-tree", "gibbs-union"]
 
 
 @cache
@@ -90,6 +90,8 @@ def fitted(case):
     if case == "drawn-tree":
         return fitted("gibbs-stumps").draw(0)
     X, y = rows(0, 60)
+    if case == "gibbs-union":  # its size is quadratic in the columns
+        return u.GibbsClassifier("trees", budget=2, threat=PLAIN).fit(X[["size"]], y)
     model = (_MIXED | _NUMERIC)[case]().set_params(random_state=1)
     return model.fit(X if case in _MIXED else X[NUMERIC].fillna(0), y)
 

@@ -48,7 +48,8 @@ def draw(chart: Chart, ax: Axes) -> None:
         ax.axvline(place, color=_GREY, linewidth=0.7, zorder=1)
         ax.text(place, 1.01, "declared", transform=above, ha="center", va="bottom", color=_GREY)
     ends = [curve.proven_accuracy(chart.end) for curve in chart.curves.values()]
-    floor = max(0, np.floor(10 * min(*ends, chart.majority or 0) - 0.3) / 10)
+    lowest = min(*ends, chart.majority or 0)
+    floor = np.floor(10 * lowest - 0.3) / 10 if lowest > 0.4 else 0.0
     margin = 0.02 * (1 - floor)
     ax.set(xlim=(0, chart.end * chart.unit), ylim=(floor - margin, 1 + margin), xlabel=chart.axis)
     ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
@@ -68,7 +69,7 @@ def _draw_curve(chart: Chart, name: str, colour: str, marker: str, ax: Axes) -> 
         curve.unbroken_share(sizes),
     )
     if chart.attacked:
-        dashed = _LANDMARKS["no attack found"] | {"color": colour}
+        dashed: dict[str, Any] = _LANDMARKS["no attack found"] | {"color": colour}
         ax.fill_between(x, proven, unbroken, step="post", color=colour, alpha=0.1, linewidth=0)
         ax.step(x, unbroken, where="post", gid="unbroken", **dashed)
     ax.step(x, proven, where="post", color=colour, linewidth=2, gid="proven", label=escaped(name))

@@ -175,5 +175,6 @@ def _finish_bars(ax: Axes, names: list[str], bars: list[Any], axis: str) -> Axes
     ax.set(xlim=(0, 1), ylim=(max(len(names), 1) - 0.5, -0.5), xlabel=axis)
     ax.xaxis.set_major_formatter(PercentFormatter(1, 0))
     tidy(ax, grid="x")
-    add_legend(ax, bars, **_BELOW)
+    if len(bars) > 1:
+        add_legend(ax, bars, **_BELOW)
     return ax

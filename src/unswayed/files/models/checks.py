@@ -3,22 +3,24 @@
 Passing makes a model safe to run. It does not show that training produced it.
 """
 
-from typing import Any
+from typing import Any, get_type_hints
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from unswayed.columns import Column, Schema, canonical
 from unswayed.estimator import VoteClassifier, check_whole
-from unswayed.files.models.kinds import class_of
 from unswayed.learners.poisoning import PoisoningClassifier
+from unswayed.learners.public_randomness import PublicRandomnessClassifier
 from unswayed.runtime.arrays import require, require_array
 from unswayed.runtime.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_COLUMNS
 from unswayed.threats import NumericThreat
 from unswayed.votes.vote import Vote
 
 
-def check_fitted(model: Any, kind: str) -> None:
+def check_fitted(model: Any) -> None:
     """Raise unless the columns, classes, threat, vote and step are sane and fit together."""
+    check_is_fitted(model)  # it reads the tags, which a wrapper takes from its `estimator`
     classes = model.classes_
     require(isinstance(classes, np.ndarray) and classes.ndim == 1, "the classes are not a list")
     require(1 <= len(classes) <= MAX_CLASSES, "there are no classes, or too many")
@@ -26,15 +28,20 @@ def check_fitted(model: Any, kind: str) -> None:
     if isinstance(model, VoteClassifier):
         _check_schema(model.schema_)
         require(isinstance(model.threat_, NumericThreat), "the threat is not a Box or a Ball")
-        require(isinstance(model.vote_, Vote), "the model has no vote")
+        require(isinstance(model.vote_, _vote_type(type(model))), "the vote is of the wrong kind")
         for part in vars(model).values():
             if hasattr(part, "check"):
                 part.check(model.schema_, len(classes))
     if isinstance(model, PoisoningClassifier):
         _check_step(model.step_, len(classes))
         _check_public_draw(model)
-    if kind in _PARTICULAR:
-        _PARTICULAR[kind](model)
+    if isinstance(model, PublicRandomnessClassifier):
+        _check_wrapper(model)
+
+
+def _vote_type(estimator: type) -> type:
+    """An estimator that needs more than any `Vote` offers says so by annotating `vote_`."""
+    return get_type_hints(estimator).get("vote_", Vote)
 
 
 def _check_distinct(values: Any, what: str) -> None:
@@ -72,30 +79,7 @@ def _check_public_draw(model: Any) -> None:
     require((weights > 0) & (weights <= 1), "a public weight is out of range")
 
 
-def _check_partition(model: Any) -> None:
-    from unswayed.learners.partition.classifier import MAX_MEMBERS, MAX_SPREAD
-
-    require(isinstance(model.vote_, class_of("tally")), "a partition model has no tally")
-    spread = check_whole(model.spread_, "spread_", 1)
-    n_members = spread * check_whole(model.n_partitions_, "n_partitions_", 1)
-    require(spread <= MAX_SPREAD and n_members <= MAX_MEMBERS, "there are too many members")
-    require(model.vote_.numbers < n_members, "a ballot has no member")
-
-
-def _check_gibbs(model: Any) -> None:
-    from unswayed.votes.mixtures import Mixture
-
-    require(isinstance(model.vote_, Mixture), "a Gibbs model has no mixture")
-
-
-def _check_wrapper(model: Any) -> None:
+def _check_wrapper(model: PublicRandomnessClassifier) -> None:
     _check_public_draw(model)
     require(hasattr(model.estimator_, "predict_proba"), "the wrapped model has no probabilities")
     require(np.array_equal(model.estimator_.classes_, model.classes_), "the classes differ")
-
-
-_PARTICULAR = {
-    "gibbs": _check_gibbs,
-    "partition": _check_partition,
-    "public-randomness": _check_wrapper,
-}

@@ -65,7 +65,7 @@ class _Decoder:
             raise ValueError(f"it holds a {kind!r:.60}, which may need a newer unswayed")
         if kind in ESTIMATORS:
             model = class_of(kind)(**self._named(node["parameters"], depth))
-            return _with_state(model, kind, self._named(node["fitted"], depth))
+            return _with_state(model, self._named(node["fitted"], depth))
         return class_of(kind)(**self._named(node["fields"], depth))
 
     def _named(self, nodes: dict[str, Any], depth: int) -> dict[str, Any]:
@@ -109,11 +109,11 @@ def _frame(columns: tuple[Any, ...]) -> pd.DataFrame:
     return pd.concat(series, axis=1).set_axis([column[0] for column in columns], axis=1)
 
 
-def _with_state(model: Any, kind: str, fitted: dict[str, Any]) -> Any:
+def _with_state(model: Any, fitted: dict[str, Any]) -> Any:
     for name in fitted:
-        allowed = is_fitted_name(name) and not hasattr(model, name)
+        allowed = is_fitted_name(name) and not hasattr(type(model), name)
         require(allowed, f"{name!r:.60} is not a fitted attribute")
     vars(model).update(fitted)
     if fitted:
-        check_fitted(model, kind)
+        check_fitted(model)
     return model
