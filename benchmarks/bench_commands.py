@@ -64,7 +64,6 @@ def audit(path):
 
 def attack(path):
     X, y = read(path)
-    certify(forest(None).fit(X[1:], y[1:]), X[:1])
     smallest_poisoning(forest(None), X[1:], y[1:], X[:1], 1, kinds="insertion")
 
 

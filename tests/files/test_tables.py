@@ -212,6 +212,12 @@ def test_a_column_keeps_its_spelling_when_words_start_far_down(read, monkeypatch
         read("code,label\n" + "7,x\n" * 500 + "true-ish,x\n")
 
 
+@pytest.mark.parametrize("pattern", ["10.0.0.{}", "{}.02.2024", "2024-02-{}", "A{}"])
+def test_addresses_dates_and_codes_are_categories(read, pattern):
+    cells = [pattern.format(n) for n in range(10, 28)]
+    assert read("a,label\n" + "".join(f"{cell},x\n" for cell in cells)).X["a"].tolist() == cells
+
+
 def test_utf8_is_read_when_the_first_accent_is_far_down(read):
     assert read("a,label\n" + "1,plain\n" * 40_000 + "2,é\n").y.iloc[-1] == "é"
 

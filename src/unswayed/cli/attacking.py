@@ -57,17 +57,20 @@ def attack(
             rows, replace(attacker, poison=attacker.poison or "10%"), training, layout
         )
         threat = problem.threat if saved is None or attacker.evades else saved.threat_
-        bar.stage("Training")
         model = problem.estimator(learner) if saved is None else clone(saved)
         if saved is not None and hasattr(saved, "seed_"):
             model.set_params(random_state=saved.seed_)
-        proof = unswayed.certify(model.fit(problem.X, problem.y), row, threat=threat)
+        radius = None
+        if hasattr(model, "budget"):
+            bar.stage("Training and proving")
+            proof = unswayed.certify(model.fit(problem.X, problem.y), row, threat=threat)
+            radius = canonical(proof.poison_radius[0])
         bar.stage("Poisoning and retraining")
         trigger = None if threat == Box() else threat
         found = smallest_poisoning(
             model, problem.X, problem.y, row, problem.budget, kinds=kinds or None, threat=trigger
         )
-    edits, radius = _edits(found, rows), canonical(proof.poison_radius[0])
+    edits = _edits(found, rows)
     if found.succeeded and files.output is not None:
         write_csv(edits, files.output)
     if running.json:
@@ -125,7 +128,7 @@ def _story(found: Poisoning, where: str, radius: Any) -> list[Any]:
         lines.append(
             text(f"No attack within the budget was found in {count(found.refits, 'fit')}.")
         )
-    if radius > 0:
+    if radius is not None and radius > 0:
         lines.append(
             text((f"Proven: no attack of up to {count(radius, 'row')} can work.", "green"))
         )

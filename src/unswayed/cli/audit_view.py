@@ -46,6 +46,7 @@ def show_audit(audit: Audit, source: str) -> None:
     )
     show(facts({"Data": f"{source}: {sizes}", **attacker_facts(audit.threat, audit.budget)}))
     _show_scores(audit)
+    _show_verdict(audit)
     if audit.evasion:
         _show_evasion(audit, audit.evasion)
     if audit.poisoning:
@@ -63,27 +64,24 @@ def _show_scores(audit: Audit) -> None:
         budgets["if poisoned too" if budgets else "proven if poisoned"] = audit.budget
 
     def scores(entry: Entry) -> list[str | Text]:
-        proven: list[str | Text] = [
-            text(
-                (
-                    percent(entry.certificates.proven_accuracy(budget)),
-                    "bold green" if entry is audit.defended else "",
-                )
-            )
-            for budget in budgets.values()
-        ]
-        return [entry.name, percent(entry.accuracy), *proven]
+        style = "bold green" if entry is audit.defended else ""
+        shares = map(entry.certificates.proven_accuracy, budgets.values())
+        return [entry.name, percent(entry.accuracy), *(text((percent(s), style)) for s in shares)]
 
     def landmark(name: str, accuracy: str, share: float) -> list[Text]:
         return [text((part, "dim")) for part in (name, accuracy, *[percent(share)] * len(budgets))]
 
     share = audit.majority_share
-    rows = [
+    rows: list[Any] = [
         *map(scores, audit.entries),
         landmark("majority class", percent(share), share),
         landmark("ceiling for any model", "", audit.ceiling),
     ]
     show(table(["", "clean accuracy", *budgets], rows))
+
+
+def _show_verdict(audit: Audit) -> None:
+    share = audit.majority_share
     show(
         text(
             f"Proven: the {audit.defended.name} gets ",

@@ -1,6 +1,6 @@
 """Deciding what a column holds, and converting its cells. Each distinct cell is read once."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -28,10 +28,10 @@ class Cells:
 
     def feature(self, known: Column | None, categorical: bool) -> Any:
         """Numbers, Booleans or categories: as the schema says, or else as most cells show."""
+        if known is not None and known.categories is not None:
+            return self._categories(known.categories)
         if known is not None:
-            return (
-                self._numbers() if known.categories is None else self._categories(known.categories)
-            )
+            return self._numbers()
         if categorical or self._column.dtype == "category" or not self._is_numeric(MISSING_NUMBERS):
             return self._categories(())
         return self._numbers(or_categorical=True)
@@ -94,8 +94,11 @@ class Cells:
             self.request.reject(f"{self._where(rows)} {fault}", remedy, int(rows.sum()))
             self.bad[rows] = True
 
-    def _is_numeric(self, missing: Any) -> bool:
-        """Whether numbers fill half of the cells, so that no single row changes the answer."""
+    def _is_numeric(self, missing: Container[str]) -> bool:
+        """Whether numbers are at least half of the filled cells.
+
+        Any word in such a column is then an error, so one row cannot silently retype it.
+        """
         if self._column.dtype.kind in "fiub":
             return True
         filled = [
@@ -117,9 +120,8 @@ class Cells:
             numbers = column.to_numpy() if plain else column.to_numpy(np.float64, na_value=np.nan)
         else:
             numbers = self._parse(or_categorical)[self._codes]
-            if (
-                words := {text.lower() for text in set(self._texts) - MISSING_NUMBERS}
-            ) and words <= set(TRUTHS):
+            words = {text.lower() for text in set(self._texts) - MISSING_NUMBERS}
+            if words and words <= set(TRUTHS):
                 return pd.array(numbers, "boolean")
         fault = f"holds infinity in column {self._name!r}"
         self._reject(np.isinf(numbers), fault, "Write a number or leave the cell empty")
@@ -143,7 +145,8 @@ class Cells:
         rows = stray[self._codes] & ~self.bad
         if rows.any():
             word = quoted(self._texts[self._codes[rows.argmax()]])
-            remedy = "Mend the cell" + or_categorical * f", pass --categorical {self._name!r}"
+            option = f", pass --categorical {self._name!r}" if or_categorical else ""
+            remedy = f"Mend the cell{option}"
             self._reject(rows, f"holds {word} in the numeric column {self._name!r}", remedy)
 
     def _decimal_mark(self) -> str:
@@ -212,9 +215,10 @@ class Cells:
                 raise ValueError(f"{fault}. Check --target or, for a booster, pass --classes.")
             self.request.note(f"{fault}. Rows with such a label count as wrong.")
         textual = any(isinstance(label, str) for label in classes)
-        # Any value of the classes' type will do for a label that the model never gives.
+        # Any other number will do for a label that the model never gives.
         labels = [
             label if label is not None else text if textual else min(classes) - 1
             for label, text in zip(matched, self._texts, strict=True)
         ]
+        labels[-1] = classes[0]  # stands for missing cells, whose rows are left out
         return np.array(labels, object if textual else None)[self._codes]

@@ -29,7 +29,7 @@ _NUMBERS = {
 }
 _TO_PYTHON = {mark: str.maketrans(mark, ".", f"{group} '\u2019") for mark, group in (".,", ",.")}
 _TO_ASCII = str.maketrans("\u2212\u00a0\u202f\u2009", "-   ")
-_QUANTITY = re.compile(r"[-+(]?[$€£¥]? ?-?\d[\d., ]*[-)]? ?[^\d\s]{0,5}")
+_QUANTITY = re.compile(r"[-+(]?[$€£¥]? ?-?(\d(?:[\d., ]*\d)?)[-)]? ?[^\d\s]{0,5}")
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
@@ -58,7 +58,8 @@ def is_number(text: str) -> bool:
 
 def is_quantity(text: str) -> bool:
     """Whether the text is a number with something attached: `12 kg`, `$5`, `(3.50)`."""
-    return _QUANTITY.fullmatch(text) is not None
+    quantity = _QUANTITY.fullmatch(text)
+    return quantity is not None and is_number(quantity[1])
 
 
 def decimal_mark(texts: Iterable[str]) -> tuple[str | None, str | None]:
