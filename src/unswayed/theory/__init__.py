@@ -1,5 +1,6 @@
 """The papers' bounds, their hard instances, and experiments that check their results."""
 
+from unswayed.learners.cover import paper_subsample_size
 from unswayed.learners.gibbs import paper_beta
 from unswayed.theory.bounds import (
     Bound,
@@ -12,7 +13,7 @@ from unswayed.theory.bounds import (
     poisoned_excess_lower_bound,
     robust_risk_bound,
     stability_bound,
-    subsample_size,
+    temperature,
 )
 from unswayed.theory.dimensions import dual_vc_dimension, vc_dimension
 from unswayed.theory.experiments import EXPERIMENTS, reproduce
@@ -41,12 +42,13 @@ __all__ = [
     "majority_rule",
     "mechanism_rule",
     "paper_beta",
+    "paper_subsample_size",
     "poisoned_excess_bound",
     "poisoned_excess_lower_bound",
     "reproduce",
     "robust_risk_bound",
     "stability_bound",
     "subsample_rule",
-    "subsample_size",
+    "temperature",
     "vc_dimension",
 ]

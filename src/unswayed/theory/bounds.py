@@ -75,9 +75,9 @@ def ensemble_size(dual_dimension: int, delta: float = 0.05) -> int:
     return ceil(8 * (_count(dual_dimension, "dual_dimension") - log(_share(delta, "delta")))) | 1
 
 
-def subsample_size(d: int, eta: float) -> int:
-    """The rows from which a cover is built: sqrt(d / (4 eta)), rounded down, and at least d."""
-    return max(int(sqrt(_count(d, "d") / (4 * _share(eta, "eta"))) + 1e-9), d)
+def temperature(m: int, eta: float) -> float:
+    """The t in the weights exp(-t error rate). `paper_beta` is t / n for a whole budget."""
+    return _spread(m, eta) / eta
 
 
 def cover_size_bound(d: int, k: int) -> int:

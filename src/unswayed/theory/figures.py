@@ -22,14 +22,14 @@ def draw(result: Result) -> Figure:
     columns = 2 if count == 4 else min(count, 3)
     rows = -(-count // columns)
     height = rows * _HEIGHT + _HEADING
-    figure = Figure(figsize=(columns * _WIDTH, height), dpi=90)
+    figure = Figure(figsize=(max(columns, 1.5) * _WIDTH, height), dpi=90)
     verdict = "held" if result.held else "NOT held"
     figure.suptitle(f"{result.title}: {verdict}", y=1 - 0.12 / height, weight="bold")
     for place, panel in enumerate(result.panels):
         # Fixed places, with room for the legend below: automatic layout draws everything twice.
         row, column = divmod(place, columns)
-        left, bottom = (column + 0.16) / columns, (rows - row - 0.69) * _HEIGHT / height
-        _draw_panel(figure.add_axes((left, bottom, 0.8 / columns, 0.61 * _HEIGHT / height)), panel)
+        left, bottom = (column + 0.19) / columns, (rows - row - 0.69) * _HEIGHT / height
+        _draw_panel(figure.add_axes((left, bottom, 0.76 / columns, 0.61 * _HEIGHT / height)), panel)
     return figure
 
 

@@ -37,20 +37,14 @@ def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
         trials.curve("AgnosticRobustClassifier", rows, excess),
         Curve("the bound, with constant 1", rows, rate, guide=True),
     ]
-    costs = [
-        trials.curve("oracle calls", rows, calls),
-        trials.curve("accepted rounds", rows, rounds),
-        Curve("most rounds: 17 ln n + 1", rows, 17 * logs + 1, guide=True),
+    cost = [trials.curve("all calls, rejected votes included", rows, calls)]
+    length = [
+        trials.curve("accepted votes", rows, rounds),
+        Curve("17 ln n + 1", rows, 17 * logs + 1, guide=True),
     ]
+    x_label = "training rows n"
     return checks, [
-        Panel(
-            f"{INSTANCE.d} thresholds, noisy labels", "training rows n", "excess robust risk", risks
-        ),
-        Panel(
-            f"Cost, at {MEMBERS} calls a vote (a line is ln n)",
-            "training rows n",
-            "count",
-            costs,
-            "x",
-        ),
+        Panel(f"{INSTANCE.d} thresholds, noisy labels", x_label, "excess robust risk", risks),
+        Panel("On this axis, ln n is a straight line", x_label, "oracle calls", cost, "x"),
+        Panel(f"Rounds, of {MEMBERS} calls each", x_label, "rounds", length, "x"),
     ]

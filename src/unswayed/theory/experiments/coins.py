@@ -14,11 +14,11 @@ ONE_COIN = Coins(10_001)
 ETAS = [0.001, 0.0025, 0.01, 0.04]
 DIMENSIONS = [2, 4, 8]
 D_COIN_ROWS, D_COIN_ETAS = 1000, [0.002, 0.005, 0.01]
-RANDOMISED = ("subsample majority", "exponential mechanism")
+RANDOMISED = ("exponential mechanism", "subsample majority")
 
 
 def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
-    biases = np.arange(500, 701, trials.pick(5, 1)) / 1000
+    biases = np.arange(500, 701) / 1000
     excess = {eta: _excesses(ONE_COIN, eta, biases) for eta in ETAS}
     by_bias = [
         Panel(
@@ -74,7 +74,7 @@ def _majority() -> tuple[list[Check], Panel]:
         Curve("best hypothesis", rows, 0.5, guide=True),
         Curve("lower bound", rows, floor, guide=True),
     ]
-    title = "Majority on fair coins, η = 0.01: more data is worse"
+    title = "Majority on fair coins, η = 0.01"
     return checks, Panel(title, "training rows n", "error under attack", curves, "x")
 
 
@@ -86,13 +86,12 @@ def _many_coins(trials: Trials) -> tuple[list[Check], Panel]:
     loads = np.multiply.outer(DIMENSIONS, D_COIN_ETAS).ravel()
     order = np.argsort(loads, kind="stable")
     checks, curves = [], []
-    for name in grid[0][0]:
+    for name in RANDOMISED:
         worst = np.array([[cell[name].max() for cell in row] for row in grid])
         curves.append(Curve(name, loads[order], worst.ravel()[order]))
-        if name in RANDOMISED:
-            what = f"d coins, {name}: worst excess against"
-            checks.append(grows_as(f"{what} d", exponent(DIMENSIONS, worst), 0.5))
-            checks.append(grows_as(f"{what} η", exponent(D_COIN_ETAS, worst, axis=1), 0.5))
+        what = f"d coins, {name}: worst excess against"
+        checks.append(grows_as(f"{what} d", exponent(DIMENSIONS, worst), 0.5))
+        checks.append(grows_as(f"{what} η", exponent(D_COIN_ETAS, worst, axis=1), 0.5))
     curves.append(Curve("√(dη)", loads[order], np.sqrt(loads[order]), guide=True))
     return checks, Panel(
         "2, 4 and 8 coins, n = 1,000, at the worst bias", "d η", "excess error", curves

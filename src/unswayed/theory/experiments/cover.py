@@ -22,10 +22,10 @@ GRID = (np.arange(2000)[:, None] + 0.5) / 2000
 def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
     n = trials.pick(4000, 20_000)
     misses, sizes = trials.repeat(
-        trials.pick(30, 300), partial(_best_in_cover, trials, n), list(CLASSES), SIZES
+        trials.pick(70, 150), partial(_best_in_cover, trials, n), list(CLASSES), SIZES
     )
     excess = trials.repeat(
-        trials.pick(6, 60), partial(_attacked_excess, trials, n), list(CLASSES), ETAS
+        trials.pick(6, 30), partial(_attacked_excess, trials, n), list(CLASSES), ETAS
     )
     checks, by_size, by_load = [], [], []
     for i, (name, d) in enumerate(CLASSES.items()):

@@ -10,18 +10,20 @@ from unswayed.theory.sampling import Trials
 
 TITLE = "Poisoned learning curves do not go to zero"
 ETA, BIAS = 0.02, 0.51
-ROWS = [2000, 5000, 20_000, 50_000, 200_000]
+ROWS = [100, 500, 2000, 10_000, 50_000, 200_000]
 
 
 def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
     poisoned: dict[str, list[float]] = {}
-    clean, best = [], []
+    clean, best, best_clean = [], [], []
+    biases, weights, shifts = hard_prior(ETA)
     for coins in map(Coins, ROWS):
         for name, rule in coins.rules(ETA).items():
             poisoned.setdefault(name, []).append(float(coins.excess(rule, BIAS, coins.budget(ETA))))
         clean.append(float(coins.excess(majority_rule, BIAS)))
-        best.append(coins.least_excess(*hard_prior(ETA)))
-    floor, prior_floor = poisoned_excess_lower_bound(1, ETA, ROWS[0]).value, np.sqrt(ETA) / 4
+        best.append(coins.least_excess(biases, weights, shifts))
+        best_clean.append(coins.least_excess(biases, weights, 0 * shifts))
+    floor, prior_floor = poisoned_excess_lower_bound(1, ETA, ROWS[-1]).value, np.sqrt(ETA) / 4
     checks = [
         at_least(
             "On one coin, each learner's excess stays above √η/36", list(poisoned.values()), floor
@@ -37,6 +39,7 @@ def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
     one += [Curve("majority, no poison", ROWS, clean), Curve("√η/36", ROWS, floor, guide=True)]
     every = [
         Curve("the best learner at each n", ROWS, best),
+        Curve("the same, no poison", ROWS, best_clean),
         Curve("√η/4", ROWS, prior_floor, guide=True),
     ]
     return checks, [

@@ -49,7 +49,7 @@ def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
             mechanism_rule(beta),
         ),
     }
-    etas, count = np.array(BUDGETS) / ROWS, trials.pick(50, 2000)
+    etas, count = np.array(BUDGETS) / ROWS, trials.pick(50, 1500)
     checks, panels = [], []
     for name, (model, rule) in learners.items():
         private = np.array([Coins(ROWS).error(rule, 0.5, budget) for budget in BUDGETS])

@@ -16,7 +16,7 @@ ETAS = [0.00025, 0.0005, 0.001]
 
 
 def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
-    n, n_tests = trials.pick((12_000, 4000), (80_000, 20_000))
+    n, n_tests = trials.pick((12_000, 4000), (48_000, 8000))
     positions = (np.arange(n_tests) + 0.5) / n_tests - 0.5  # an even grid adds no sampling noise
 
     def unproven(d: int, eta: float) -> float:

@@ -8,7 +8,7 @@ from unswayed.theory.experiments.cover import rate
 from unswayed.theory.results import Check, Curve, Panel
 from unswayed.theory.sampling import Trials
 
-TITLE = "Revealing the subsample breaks the cover learner, but not our default"
+TITLE = "A revealed subsample is fatal; revealed blocks are not"
 ROWS, ETAS = 20_000, [0.001, 0.002, 0.004]
 CASES = {
     "one subsample, revealed": ("secret", True),
@@ -32,7 +32,7 @@ def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
         X[rows, 0] = target + (2 * label - 1) * 1e-6 * (1 + np.arange(len(rows)) % 2)
         return 1 - model.fit(X, y).predict_proba([[target]])[0, label]
 
-    errors = trials.repeat(trials.pick(12, 300), error, list(CASES), ETAS)
+    errors = trials.repeat(trials.pick(16, 150), error, list(CASES), ETAS)
     _, (broken, _, _), (_, secret, blocks) = trials.estimate(lambda means: means, errors)
     allowed = rate(np.array(ETAS))
     checks = [

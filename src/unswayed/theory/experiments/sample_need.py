@@ -35,7 +35,7 @@ class Sphere:
 
 
 def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
-    finite = trials.repeat(trials.pick(8, 60), partial(_polygon_risks, trials), ROWS)
+    finite = trials.repeat(trials.pick(8, 50), partial(_polygon_risks, trials), ROWS)
     tolerant = trials.repeat(trials.pick(16, 200), partial(_sphere_risks, trials), ROWS)
     parts = [
         _report(trials, finite, VARIANTS, "|U|", "Halfspaces in the plane, U a polygon's corners"),
@@ -68,21 +68,27 @@ def _rows_needed(risks: Floats) -> Floats:
 
 
 def _polygon_risks(trials: Trials, n: int) -> list[float]:
-    """Plain ERM on expanded rows, for each U. Each corner is the worst one for some halfspace."""
-    (X, y), seed = draw_separable(n + 400, 2, RADIUS, trials.random), trials.seed()
+    """Plain ERM on expanded rows. Each row lies just far enough out for its own U(x)."""
+    (rows, y), seed = draw_separable(n + 400, 2, 0, trials.random), trials.seed()
     oracle = AugmentedClassifier(LogisticRegression(C=1e6, solver="liblinear", tol=1e-8))
 
     def risk(size: int) -> float:
-        angles = 2 * np.pi * np.arange(size) / size
-        corners = RADIUS * np.column_stack([np.cos(angles), np.sin(angles)])
-        threat, members = Choices(lambda row: row + corners), trials.pick(3, 9)
+        reach = _corners(rows, size)[..., 0].max(axis=1) - rows[:, 0]
+        X = rows + np.outer((2 * y - 1) * reach, [1, 0])
+        threat, members = Choices(partial(_corners, size=size)), trials.pick(3, 9)
         model = RobustBaggingClassifier(
             oracle, threat=threat, n_estimators=members, random_state=seed
         )
-        answers = model.fit(X[:n], y[:n]).predict((X[n:, None] + corners).reshape(-1, 2))
+        answers = model.fit(X[:n], y[:n]).predict(_corners(X[n:], size).reshape(-1, 2))
         return float((answers.reshape(-1, size) != y[n:, None]).any(axis=1).mean())
 
     return [risk(size) for size in VARIANTS]
+
+
+def _corners(X: Floats, size: int) -> Floats:
+    """A regular polygon around each row, turned by an angle that differs from row to row."""
+    angles = 1000 * X[..., 1:] + 2 * np.pi * np.arange(size) / size
+    return X[..., None, :] + RADIUS * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
 
 
 def _sphere_risks(trials: Trials, n: int) -> list[float]:
@@ -92,20 +98,20 @@ def _sphere_risks(trials: Trials, n: int) -> list[float]:
         X, reach = trials.random.normal(size=(2 * n + 400, n_columns)), RADIUS / np.sqrt(n_columns)
         target = Sphere(np.sqrt(n_columns - 2 / 3))  # about the median length
         y = target.predict(X)
-        kept = target.predict(_worst_corners(X, y, reach * (1 + TOLERANCE))) == y
+        kept = target.predict(worst_corners(X, y, reach * (1 + TOLERANCE))) == y
         X, y = X[kept], y[kept]
         sample = binary_sample(X[:n], y[:n], Box(reach), TOLERANCE)
-        model = bag(_smallest_sphere, sample, trials.pick(3, 9), trials.seed())
-        return float(np.mean(model.predict(_worst_corners(X[n:], y[n:], reach)) != y[n:]))
+        model = bag(smallest_sphere, sample, trials.pick(3, 9), trials.seed())
+        return float(np.mean(model.predict(worst_corners(X[n:], y[n:], reach)) != y[n:]))
 
     return [risk(n_columns) for n_columns in COLUMNS]
 
 
-def _smallest_sphere(sample: Sample) -> Sphere:
+def smallest_sphere(sample: Sample) -> Sphere:
     farthest = np.maximum(-sample.region.low, sample.region.high)[sample.labels == 0]
     return Sphere(np.linalg.norm(farthest, axis=1).max(initial=0))
 
 
-def _worst_corners(X: Floats, y: Ints, reach: float) -> Floats:
+def worst_corners(X: Floats, y: Ints, reach: float) -> Floats:
     """The point of each box nearest to the origin for label 1, and farthest for label 0."""
     return np.sign(X) * np.maximum(np.abs(X) - (2 * y[:, None] - 1) * reach, 0)

@@ -14,12 +14,13 @@ from scipy.special import expit, gammaln, xlog1py, xlogy
 from scipy.stats import binom, hypergeom
 
 from unswayed.estimator import check_real, check_whole
-from unswayed.learners.gibbs import paper_beta
 from unswayed.runtime.arrays import Floats, Ints
 from unswayed.runtime.limits import refuse_above
+from unswayed.theory.bounds import temperature
 
 Rule = Callable[[Ints, Ints], Floats]
 
+MAX_ROWS = 10_000_000
 MAX_COUNTS = 20_000_000
 _TAIL = 1e-11
 
@@ -59,26 +60,26 @@ def subsample_rule(size: int) -> Rule:
 
 @dataclass(frozen=True)
 class Coins:
-    """`n` training rows over `d` coins. Results are exact to about 1e-9, one for each bias."""
+    """`n` training rows over `d` coins. Results are exact to about 1e-7, one for each bias."""
 
     n: int
     d: int = 1
 
     def __post_init__(self) -> None:
-        check_whole(self.n, "n", 1)
+        refuse_above(MAX_ROWS, check_whole(self.n, "n", 1), "rows")
         check_whole(self.d, "d", 1)
 
     def budget(self, eta: float) -> int:
         """The whole rows in a share `eta` of the sample."""
-        return int(eta * self.n + 1e-9)
+        return int(check_real(eta, "eta", 0.0) * self.n + 1e-9)
 
     def rules(self, eta: float) -> dict[str, Rule]:
         """The three learners by name, each set for a poisoned share `eta`."""
-        beta = paper_beta(2**self.d, self.budget(eta), self.n)
+        beta = temperature(2**self.d, eta) / self.n
         return {
             "exponential mechanism": mechanism_rule(beta),
-            "majority": majority_rule,
             "subsample majority": subsample_rule(round(1 / (self.d * eta)) | 1),
+            "majority": majority_rule,
         }
 
     def error(self, rule: Rule, biases: ArrayLike, budget: int = 0, shift: ArrayLike = 0) -> Floats:
@@ -92,6 +93,8 @@ class Coins:
         coins' rows into disagreeing ones.
         """
         budget, chances = check_whole(budget, "budget", 0), _label_chances(biases)
+        if not np.all(np.greater_equal(shift, 0)):
+            raise ValueError(f"shift must be 0 or more, not {shift!r}.")
         agree, disagree, masses = self._counts(np.clip(chances - np.asarray(shift), 0, 1).ravel())
         flips = np.minimum(agree, budget)
         planted = np.minimum(budget - flips, self.n - agree - disagree)
