@@ -3,47 +3,43 @@
 import numpy as np
 
 from unswayed.estimator import Sample
-from unswayed.runtime.arrays import Floats, Ints
+from unswayed.runtime.arrays import Floats
+from unswayed.threats.categories import category_ends, slots
 
-
-def slots(sample: Sample, column: int) -> Ints:
-    """Each row's code; missing comes after all the others."""
-    codes = sample.table.points[:, column]
-    return np.where(np.isnan(codes), sample.table.schema.n_codes[column], codes).astype(np.intp)
+_MANY = 32  # categories, past which chance alone makes some look telling
+_FOLDS = 5
 
 
 def class_weights(sample: Sample, column: int, weights: Floats) -> Floats:
     """(slots, classes): the weight of each class in each category."""
     shape = sample.table.schema.n_codes[column] + 1, len(sample.classes)
-    cells = slots(sample, column) * shape[1] + sample.labels
+    cells = slots(sample.region, column) * shape[1] + sample.labels
     return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape)
 
 
-def places_by_class(sample: Sample, column: int) -> Floats:
-    """A place for each slot, such that categories with like classes lie together.
+def line_up(sample: Sample, column: int, cross_fit: bool) -> tuple[Floats, Floats, Floats]:
+    """A place for each slot, and the lowest and highest place that each row can take.
 
-    It is the rank along the first principal axis of the class shares. Shares are drawn toward
-    the whole sample's, so rare and unseen categories lie in the middle.
+    Places follow the first principal axis of the class shares, so like categories lie together,
+    and rare or unseen ones in the middle. With `cross_fit` and many categories, a row's ends come
+    from other rows' labels only; otherwise a column of identifiers would seem to tell everything.
     """
-    weights = class_weights(sample, column, sample.weights)
-    totals = weights.sum(axis=1, keepdims=True)
-    excess = (weights - totals * weights.sum(axis=0) / totals.sum()) / (totals + 1)
-    axis = np.linalg.eigh(excess.T @ (excess * totals))[1][:, -1]
-    return np.argsort(np.argsort(excess @ axis, kind="stable")).astype(np.float64)
+    table = class_weights(sample, column, sample.weights)
+    shares, unit = table.sum(axis=0) / table.sum(), sample.weights.min()
 
+    def excess(weights: Floats) -> Floats:
+        totals = weights.sum(axis=1, keepdims=True)
+        return (weights - totals * shares) / (totals + unit)
 
-def reach(sample: Sample, column: int, places: Floats) -> tuple[Floats, Floats]:
-    """The lowest and highest place that each row can take.
-
-    A row can fall on a threshold's left exactly if its lowest place does, and likewise on the
-    right, so nothing is lost by treating its set of categories as an interval.
-    """
-    own = places[slots(sample, column)]
-    region = sample.region
-    if column not in region.swaps:
-        return own, own
-    swaps, moves = region.swaps[column], region.scale > 0
-    offered = np.broadcast_to(places, swaps.allowed.shape)
-    low = offered.min(axis=1, where=swaps.allowed, initial=np.inf)[swaps.group]
-    high = offered.max(axis=1, where=swaps.allowed, initial=-np.inf)[swaps.group]
-    return np.where(moves, np.minimum(own, low), own), np.where(moves, np.maximum(own, high), own)
+    axis = np.linalg.eigh(excess(table).T @ (table - np.outer(table.sum(axis=1), shares)))[1][:, -1]
+    places = excess(table) @ axis
+    if len(table) <= _MANY:  # so that categories with equal shares can still be parted
+        places += np.arange(len(table)) * 1e-12
+    low, high = (ends.copy() for ends in category_ends(sample.region, column, places))
+    if cross_fit and len(table) > _MANY:
+        folds = slots(sample.region, column).argsort(kind="stable").argsort() % _FOLDS
+        for held_out in folds == np.arange(_FOLDS)[:, None]:
+            others = excess(class_weights(sample, column, sample.weights * ~held_out)) @ axis
+            ends = category_ends(sample.region, column, others)
+            low[held_out], high[held_out] = ends[0][held_out], ends[1][held_out]
+    return places, low, high

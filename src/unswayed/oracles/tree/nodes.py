@@ -8,8 +8,8 @@ from unswayed.runtime.arrays import Floats, Ints
 from unswayed.votes.forest import Forest, pack_categories
 
 # A tree is an int32 array with a row of these fields for each node. A leaf's column is -1, and
-# its LEFT is its class. Children are numbered within the tree.
-COLUMN, CUT, MISSING_LEFT, LEFT, RIGHT = range(5)
+# its `left` is its class. Children are numbered within the tree.
+FIELDS = "column", "cut", "missing_left", "left", "right"
 
 
 def as_forest(
@@ -22,7 +22,7 @@ def as_forest(
     sizes = [len(tree) for tree in trees]
     roots = (np.cumsum(sizes) - sizes).astype(np.int32)
     column, cut, missing, left, right = (
-        np.concatenate([tree[:, field] for tree in trees]) for field in range(5)
+        np.concatenate([tree[:, field] for tree in trees]) for field in range(len(FIELDS))
     )
     shift = np.repeat(roots, sizes) * (column >= 0)
     left += shift

@@ -4,23 +4,30 @@ A stump with two different labels is right on all of a row's U(x) exactly if the
 on the side with the row's label. That depends on the threshold only through the interval ends
 below it, so trying every gap between ends, with the best labels and the best side for missing
 values, finds the least robust loss. A stump with equal labels is a constant.
+
+A stump reads one column, and a row can reach that column's ends by changing it alone. So a limit
+on the change as a whole, as in a `Ball`, makes no difference.
 """
 
 import numpy as np
 
 from unswayed.estimator import Sample
-from unswayed.oracles.tree import categories
+from unswayed.oracles.tree.bins import at_rest_if_frozen, halfway
+from unswayed.oracles.tree.categories import class_weights
 from unswayed.oracles.tree.nodes import as_forest
 from unswayed.runtime.arrays import Floats, Ints
 from unswayed.runtime.compiled import kernel, subkernel
 from unswayed.runtime.jobs import stop_if_cancelled
+from unswayed.threats.categories import category_ends
 from unswayed.votes.forest import Forest
 
 _LARGEST = np.finfo(np.float64).max
+_TIE = 1e-14  # sums of weights this close differ by rounding only, and the first is kept
 
 
 def best_stump(sample: Sample) -> tuple[Forest, bool]:
     """The stump of least robust loss, and whether that is proven."""
+    sample = at_rest_if_frozen(sample)
     region, n_classes = sample.region, len(sample.classes)
     labels = sample.labels.astype(np.int64)
     totals = np.bincount(labels, sample.weights, n_classes)
@@ -31,7 +38,7 @@ def best_stump(sample: Sample) -> tuple[Forest, bool]:
         places = {}
         if region.table.schema.categorical[column]:
             places[column] = _places(sample, column)
-            low, high = categories.reach(sample, column, places[column])
+            low, high = category_ends(region, column, places[column])
         else:
             low, high = region.ends(column)
         kept, threshold, left, right, missing_left = _scan(
@@ -43,12 +50,12 @@ def best_stump(sample: Sample) -> tuple[Forest, bool]:
             sample.weights,
             np.zeros((3, n_classes)),
         )
-        if kept > most:
+        if kept > most * (1 + _TIE):
             nodes = [[column, 0, missing_left, 1, 2], [-1, 0, 0, left, 0], [-1, 0, 0, right, 0]]
             thresholds = np.full((n_columns, 1), threshold)
             most, best = kept, as_forest([np.array(nodes, np.int32)], thresholds, places, n_classes)
-    listed = any(not swaps.allowed.all() for swaps in region.swaps.values())
-    return best, not listed and (region.norm is None or not region.moving.any())
+    listed = any(swaps.allowed.any() != swaps.allowed.all() for swaps in region.swaps.values())
+    return best, not (listed and region.moving.any())
 
 
 def _places(sample: Sample, column: int) -> Floats:
@@ -60,7 +67,7 @@ def _places(sample: Sample, column: int) -> Floats:
     region, weights = sample.region, sample.weights
     if column in region.swaps and region.swaps[column].allowed.all():
         weights = weights * (region.scale == 0)
-    table = categories.class_weights(sample, column, weights)
+    table = class_weights(sample, column, weights)
     kept = np.array([np.maximum(table, own[:, None]).sum(axis=0) for own in table.T])
     left, right = np.unravel_index(kept.argmax(), kept.shape)
     both = table[:, left] + table[:, right]
@@ -84,7 +91,7 @@ def _scan(
         known = low[row] == low[row]
         sums[1 if known else 2, labels[row]] += weights[row]
         n_known += known
-    best = (-1.0, 0.0, 0, 0, False)
+    best = (0.0, 0.0, 0, 0, False)
     passed = 0
     for place in range(n_known + 1):
         above = low[by_low[place]] if place < n_known else np.inf
@@ -96,14 +103,13 @@ def _scan(
         # move so that one row fewer straddles it. The last gap parts known from missing.
         if passed > before:
             below = high[by_high[passed - 1]]
-            halfway = below / 2 + above / 2 if place < n_known else _LARGEST
-            threshold = halfway if below <= halfway < above else below
+            threshold = halfway(below, above) if place < n_known else _LARGEST
             kept, left, right = _best_labels(on_left, on_right, missing)
-            if kept > best[0]:
+            if kept > best[0] * (1 + _TIE):
                 best = (kept, threshold, left, right, False)
             if n_known < len(low):
                 kept, right, left = _best_labels(on_right, on_left, missing)
-                if kept > best[0]:
+                if kept > best[0] * (1 + _TIE):
                     best = (kept, threshold, left, right, True)
         if place < n_known:
             on_right[labels[by_low[place]]] -= weights[by_low[place]]

@@ -1,0 +1,64 @@
+"""The settings of the default trees, which follow from the table's shape and the threat."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from unswayed.oracles.tree.bins import Bins
+from unswayed.oracles.tree.growing import MAX_DEPTH, Growth
+
+_LARGE_TABLE = 8_000  # rows
+_TINY_TABLE = 100
+_HEAVY_STRADDLING = 0.1
+_MAX_ROWS_PER_SPLIT = 3_000
+
+
+class Style(NamedTuple):
+    """Costs are in rows. Widths are on the scale of `danger`: -1 is safe and 1 is hopeless."""
+
+    leaf_cost: float
+    min_gain: float  # times the logarithm of the number of columns
+    draws: float  # of columns at each node, times the root of their number
+    favour: float  # tickets per column that are shared out by gain; each has one more
+    outside_bag: float  # the share of a split's weight that ignores the bag
+    inside_bag: float  # a drawn row's say in labels and pruning, against an undrawn row's
+    safe_width: float  # how slowly a row's weight falls as it becomes safe
+    hopeless_width: float  # and, at the least, as it becomes hopeless
+    rest_weight: float  # of a hopeless row when nobody attacks it
+
+    @classmethod
+    def of(cls, bins: Bins, n_rows: int) -> "Style":
+        """Deep and diverse trees where nothing moves; pruned, like-minded ones under attack.
+
+        Under attack, a small table's splits come from the bag and are pruned by the other rows,
+        since it has too few to tell a robust split from a lucky one in any other way.
+        """
+        size = min(1.0, n_rows / _LARGE_TABLE)
+        calm = cls(0.2, 0.0, 1.0, 0.0, 0.8, 1.0, 1.0, 2.0, 0.0)
+        attacked = cls(
+            leaf_cost=1.2,
+            min_gain=0.1 + 0.25 * size,
+            draws=2.5 - size,
+            favour=8.0,
+            outside_bag=0.8 * size,
+            inside_bag=max(size, 0.1),
+            safe_width=0.55 - 0.05 * size,
+            hopeless_width=0.6 - 0.1 * size,
+            rest_weight=0.25,
+        )
+        pressure = min(1.0, _straddling(bins, n_rows) / _HEAVY_STRADDLING)
+        pressure *= min(1.0, n_rows / _TINY_TABLE)
+        return cls(*(a + pressure * (b - a) for a, b in zip(calm, attacked, strict=True)))
+
+    def growth(self, n_columns: int) -> Growth:
+        min_gain = self.min_gain * float(np.log1p(n_columns))
+        n_draws = int(np.ceil(self.draws * np.sqrt(n_columns)))
+        return Growth(MAX_DEPTH, min_gain, self.leaf_cost, n_draws, _MAX_ROWS_PER_SPLIT)
+
+
+def _straddling(bins: Bins, n_rows: int) -> float:
+    """The chance that a row straddles a cut, in the column where that is likeliest."""
+    some = bins.codes[bins.useful, : n_rows : 1 + n_rows // 1_000]
+    widths = (some[:, :, 1] - some[:, :, 0]).mean(axis=1)
+    n_cuts = (bins.thresholds[bins.useful] < bins.thresholds[bins.useful, -1:]).sum(axis=1)
+    return float(np.max(widths / np.maximum(n_cuts, 1), initial=0.0))

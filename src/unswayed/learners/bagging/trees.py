@@ -1,0 +1,126 @@
+"""The default members: trees grown in rounds, so as to be good as a vote under attack.
+
+An attacker picks one point for all the trees. Trees grown apart each give up on other rows and
+lean on other columns, and then most rows have a point at which most trees fail. So each round
+learns from the ones before it:
+
+- A row weighs the most when about half of the trees lose it. Safe rows need no more trees, and
+  hopeless ones are given up by all the trees together.
+- A hopeless row comes back at rest, with a small weight, so that it is at least right when
+  nobody attacks.
+- Columns are drawn the more often, the more they have gained.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unswayed.estimator import Sample
+from unswayed.learners.bagging.bags import Bags
+from unswayed.learners.bagging.style import Style
+from unswayed.oracles.tree.bins import Bins
+from unswayed.oracles.tree.growing import Growth, Rows, Tree, grow_tree
+from unswayed.runtime.arrays import Array, Bools, Floats, Ints
+from unswayed.runtime.jobs import run_jobs
+
+_N_ROUNDS = 10
+_MEAN_DRAWS = 0.625  # of a row into a bag
+_UNDECIDED_TREES = 4  # imagined at the start, so that the first round's verdicts count less
+_PATIENCE = 0.1  # `hopeless_width` is at least this, over the share of hopeless rows
+_MAX_WIDTH = 2.0
+# Rows of little weight take part only now and then, and count for more when they do.
+_LEAST_CHANCE = 0.2
+_SMALL_TABLE = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class _Round:
+    """What the trees of a round share. Row arrays are (2, rows): under attack, and at rest."""
+
+    codes: Array
+    labels: Ints
+    n_classes: int
+    bags: Bags
+    chances: Array  # of taking part in a tree
+    weights: Floats  # when taking part
+    tickets: Ints
+    growth: Growth
+    split_factors: Floats  # on a row's weight, by how often it is drawn
+    leaf_factors: Floats
+
+
+def grow_members(
+    sample: Sample, bins: Bins, bags: Bags, n_jobs: int | None, *, bag_only: bool = False
+) -> list[Ints]:
+    """Each member's nodes. With `bag_only`, no row outside its bag shapes a tree."""
+    n_rows, style = len(sample), Style.of(bins, len(sample))
+    labels = np.tile(sample.labels.astype(np.uint16), 2)
+    given = sample.weights / sample.weights.max()
+    common = bins.codes, labels, len(sample.classes), bags
+    growth, factors = style.growth(len(bins.useful)), _bag_factors(style, bag_only)
+    focus = np.array([np.ones(n_rows), np.zeros(n_rows)])
+    tried, lost = np.zeros((2, 2, n_rows))
+    gains = np.zeros(len(bins.codes))
+    members: list[Ints] = []
+    # Rounds are of an even size, so that two workers finish together.
+    size = 2 * max(1, round(len(bags.seeds) / _N_ROUNDS / 2))
+    for start in range(0, len(bags.seeds), size):
+        chances, stands_for = _chances(focus)
+        weights = focus * given * stands_for
+        weights *= (weights * chances).sum() / (weights**2 * chances).sum()  # a typical row: 1
+        tickets = _tickets(bins.useful, gains, style)
+        shared = _Round(*common, chances.astype(np.float32), weights, tickets, growth, *factors)
+        grown = run_jobs(_grow_member, shared, bags.seeds[start : start + size], n_jobs)
+        members += [tree.nodes for tree, _ in grown]
+        gains += sum(tree.gains for tree, _ in grown)
+        tried += stands_for * _count([present for _, present in grown])
+        lost += stands_for * _count([~tree.kept for tree, _ in grown])
+        focus = _focus((2 * lost - tried) / (tried + _UNDECIDED_TREES), style)
+    return members
+
+
+def _grow_member(shared: _Round, seed: int) -> tuple[Tree, Bools]:
+    draws = np.bincount(shared.bags.draw(seed), minlength=shared.weights.shape[1])
+    luck = np.random.default_rng([seed, 1]).random(shared.chances.shape, np.float32)
+    present = luck < shared.chances
+    weights, split_weights = (
+        (shared.weights * factors.take(draws, mode="clip")).ravel()
+        for factors in (shared.leaf_factors, shared.split_factors)
+    )
+    listed = np.flatnonzero(present).astype(np.uint32)
+    rows = Rows(shared.codes, shared.labels, listed, weights, split_weights)
+    return grow_tree(rows, shared.n_classes, shared.tickets, shared.growth, seed), present
+
+
+def _bag_factors(style: Style, bag_only: bool) -> tuple[Floats, Floats]:
+    """By how often a row is drawn, its factor in splits and in leaves. Both average about 1."""
+    draws = np.arange(32) / _MEAN_DRAWS
+    if bag_only:
+        return draws, draws * _MEAN_DRAWS
+    leaves = np.where(draws > 0, style.inside_bag, 1.0) / (0.6 + 0.4 * style.inside_bag)
+    return style.outside_bag + (1 - style.outside_bag) * draws, leaves
+
+
+def _focus(danger: Floats, style: Style) -> Floats:
+    """How much each row matters. The fewer are hopeless, the longer they are fought for."""
+    hopeless = danger[0] > 0
+    width = np.clip(_PATIENCE / (hopeless.mean() + 1e-9), style.hopeless_width, _MAX_WIDTH)
+    focus = np.exp(-np.square(danger / np.where(danger < 0, style.safe_width, width)))
+    focus[1] *= style.rest_weight * hopeless * (1 - focus[0])
+    return focus
+
+
+def _chances(focus: Floats) -> tuple[Floats, Floats]:
+    """Each row's chance of taking part in a tree, and how many rows it then stands for."""
+    boost = max(1.0, _SMALL_TABLE / focus.shape[1])
+    chances = (boost * np.maximum(2 * focus, [[_LEAST_CHANCE], [0.0]])).clip(max=1.0)
+    return chances, 1 / np.maximum(chances, 1e-6)
+
+
+def _tickets(useful: Ints, gains: Floats, style: Style) -> Ints:
+    shares = gains[useful] / (gains.sum() or 1.0)
+    return np.repeat(useful, 1 + (shares * len(useful) * style.favour).astype(int))
+
+
+def _count(flags: list[Bools]) -> Ints:
+    return np.sum(flags, axis=0, dtype=np.int32).reshape(2, -1)
