@@ -280,6 +280,7 @@ def test_degenerate_tables_give_the_commonest_class(reference):
     [
         ({"budget": 0.01}, "whole number of rows"),
         ({"budget": 10**7}, "past the limit"),
+        ({"estimator": make_pipeline(RobustLinearClassifier(time_limit=5))}, "on the clock"),
         ({"n_partitions": 0}, "n_partitions must be"),
         ({"spread": 256}, "past the limit"),
         ({"estimator": Spy(), "reference": np.zeros((2, 2))}, "reference is for the default"),
@@ -293,3 +294,9 @@ def test_bad_parameters_are_named(options, message):
 def test_rows_that_cannot_be_hashed_are_refused():
     with pytest.raises(ValueError, match="one text for each row"):
         PartitionClassifier(Spy()).fit(np.zeros((4, 2, 2)), [0, 1, 0, 1])
+
+
+def test_too_many_weights_are_refused_at_once():
+    X, y = load_breast_cancer(return_X_y=True)
+    with pytest.raises(ValueError, match="weights is past the limit"):
+        PartitionClassifier(budget=100_000, reference=X[:50]).fit(X[50:], y[50:])

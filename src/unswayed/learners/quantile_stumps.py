@@ -71,15 +71,15 @@ def reference_stumps(reference: Table, threat: Threat) -> tuple[StumpFeatures, F
 
 @kernel
 def _choose(points: Floats, categorical: Bools, starts: Ints, ends: Ints, found: Array) -> Ints:
-    firsts, count = np.zeros(len(starts) + 1, np.int64), np.int64(0)
+    firsts = np.zeros(len(starts) + 1, np.int64)
     rows, values = np.empty(_MOST_ROWS, np.uint64), np.empty(_MOST_ROWS)
     for group in range(len(starts)):
-        size = ends[group] - starts[group]
+        size, count = ends[group] - starts[group], firsts[group]
         n_rows = min(size, _MOST_ROWS)
         for i in range(n_rows):
             rows[i] = starts[group] + i * size // n_rows
         for j in range(points.shape[1] if size > 1 else 0):
-            n, first = np.int64(0), count
+            n, first = firsts[0], count  # 0, but a literal would compile the subkernels twice
             for i in range(n_rows):
                 n = _insert(values, n, points[rows[i], j] + 0.0)
             if 0 < n < n_rows:

@@ -2,10 +2,12 @@
 
 import warnings
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from narwhals.dependencies import is_dask_dataframe
+from sklearn.base import clone
 from sklearn.exceptions import FitFailedWarning
 
 from unswayed.columns import Schema
@@ -20,14 +22,18 @@ from unswayed.learners.quantile_stumps import reference_stumps
 from unswayed.oracles.raw_input import schema_or_raw
 from unswayed.oracles.tree import RobustTreeClassifier
 from unswayed.runtime.arrays import Floats
+from unswayed.runtime.limits import refuse_above
 from unswayed.threats import NumericThreat, Threat
 from unswayed.votes.majority import Majority
 from unswayed.votes.stump_majority import StumpMajority
 from unswayed.votes.subject import Subject
 from unswayed.votes.vote import Vote
 
-_PARTITIONS_PER_EDIT = 6
-_PARTITIONS_PER_EDIT_WITH_REFERENCE = 10
+MAX_WEIGHTS = 100_000_000
+
+# For each row of the budget.
+_PARTITIONS_ALONE = 6
+_PARTITIONS_WITH_REFERENCE = 10
 
 
 class PartitionClassifier(PoisoningClassifier):
@@ -123,16 +129,15 @@ class PartitionClassifier(PoisoningClassifier):
         return super()._threat()
 
     def _learn(self, sample: Sample) -> Vote:
-        plan, learner = self._plan(), self._learner(sample)
+        plan = self._plan()
+        learner = self._learner(sample, plan)
         if isinstance(sample, ScatteredSample):
             return self._tally(plan, sample.fit_members(learner, plan))
         rows, members = plan.deal(sample.table, sample.labels)
         return self._tally(plan, fit_members(learner, plan, sample, rows, members, self.n_jobs))
 
     def _plan(self) -> Plan:
-        each = (
-            _PARTITIONS_PER_EDIT if self.reference is None else _PARTITIONS_PER_EDIT_WITH_REFERENCE
-        )
+        each = _PARTITIONS_ALONE if self.reference is None else _PARTITIONS_WITH_REFERENCE
         default = each * self._budget() + 1
         count = default if self.n_partitions is None else self.n_partitions
         self.n_partitions_ = check_whole(count, "n_partitions", 1)
@@ -142,14 +147,18 @@ class PartitionClassifier(PoisoningClassifier):
         self.step_ = plan.spread * np.add.outer(self.public_weights_, self.public_weights_)
         return plan
 
-    def _learner(self, sample: Sample) -> Any:
+    def _learner(self, sample: Sample, plan: Plan) -> Any:
         if self.estimator is not None:
             if self.reference is not None:
-                raise ValueError("reference is for the default members: leave out it or estimator.")
+                raise ValueError("reference is for the default members: pass it or estimator.")
+            _require_no_clock(self.estimator)
             return self.estimator
         threat, reference = sample.threat, self._reference(sample)
         if reference is not None:
-            return Ridge(reference_stumps(reference, threat)[0])
+            trusted = reference_stumps(reference, threat)[0]
+            size = plan.n_members * len(trusted.stumps) * len(sample.classes)
+            refuse_above(MAX_WEIGHTS, size, "weights", "Lower budget, or use the stable margin.")
+            return Ridge(trusted)
         moves = isinstance(threat, NumericThreat) and threat.region(sample.table).moving.any()
         return RobustTreeClassifier() if moves else Ridge(None)
 
@@ -158,15 +167,22 @@ class PartitionClassifier(PoisoningClassifier):
         votes = [vote for batch in batches for vote in batch.votes]
         faults = [fault for batch in batches for fault in batch.faults]
         if len(faults) > sum(batch.n_taught for batch in batches):
-            faults[0].add_note("Most partitions failed so. If they are too small, lower budget.")
+            faults[0].add_note("Most members failed. If their parts are too small, lower budget.")
             raise faults[0]
         if faults:
             text = f"{len(faults)} members could not be fitted, and abstain. The first: {faults[0]}"
             warnings.warn(text, FitFailedWarning, stacklevel=2)
         stumps = [vote for vote in votes if isinstance(vote, StumpMajority)]
-        voters = (
-            StumpMajority.join(stumps)
-            if stumps
-            else Majority(tuple(votes), len(self.public_weights_))
-        )
+        n_classes = len(self.public_weights_)
+        voters = StumpMajority.join(stumps) if stumps else Majority(tuple(votes), n_classes)
         return Tally(voters, numbers, self.public_weights_, plan)
+
+
+def _require_no_clock(estimator: Any) -> None:
+    """A fit that stops on time can end elsewhere in a refit, with no row changed."""
+    for name, value in clone(estimator).get_params().items():
+        if name.endswith("time_limit") and isinstance(value, Real) and 0 < float(value) < np.inf:
+            raise ValueError(
+                f"estimator has {name}={value!r}, so its fit depends on the clock and no "
+                f"certificate would hold: set {name}=None."
+            )

@@ -41,8 +41,8 @@ class ScatteredSample(Sample):
         surveys = dask.compute(*map(dask.delayed(_survey), frame.to_delayed()))
         if not any(surveys):
             raise ValueError("X is empty: it has no rows.")
-        schemas, labels, examples = zip(*filter(None, surveys), strict=True)
-        labels = np.concatenate(labels)
+        schemas, by_chunk, examples = zip(*filter(None, surveys), strict=True)
+        labels = np.concatenate(by_chunk)
         classes = encode_labels(labels, len(labels))[0]
         table = Table.read(examples[0], _merged(schemas))
         return cls(table, np.zeros(1, np.intp), np.ones(1), classes, threat, frame=frame)

@@ -100,6 +100,6 @@ class Tally(Vote):
         require(np.diff(self.numbers, prepend=-1) > 0, "the members are out of order")
         require(isinstance(self.plan, Plan), "a tally has no plan")
         self.plan.check()
-        require(self.numbers < self.plan.n_members, "no such member")
+        require((self.numbers >= 0) & (self.numbers < self.plan.n_members), "no such member")
         require_array(self.weights, "weights", np.float64, n_classes)
         require((self.weights > 0) & (self.weights <= 1), "a weight is out of range")

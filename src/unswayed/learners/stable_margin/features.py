@@ -52,7 +52,7 @@ class Features:
         filled = np.bincount(cells.ravel()) > 0
         renumbered = (np.cumsum(filled) - 1).astype(index_type)[cells.ravel()]
         scales = np.repeat(1 / self.ruler.lengths(points), width)
-        starts = np.arange(0, cells.size + 1, width, index_type)
+        starts = np.arange(0, cells.size + 1, width, dtype=index_type)
         return sparse.csr_array((scales, renumbered, starts)), np.flatnonzero(filled)
 
     def as_forest(self, values: Floats, schema: Schema) -> Forest:
