@@ -10,6 +10,7 @@ from importer_twins import (
     assert_enumerated,
     assert_enumerated_frame,
     assert_mirrored,
+    assert_verdicts,
     mixed,
     numbers,
 )
@@ -91,11 +92,11 @@ def test_xgboost_margins_are_within_the_stated_rounding(n_classes, options):
     assert np.ptp(errors, axis=1).max() <= subject.vote.rounding < 1e-3
 
 
-def test_a_margin_that_the_sigmoid_rounds_to_a_tie_is_not_proven():
+def test_a_margin_that_the_sigmoid_rounds_to_a_tie_goes_as_predict_says():
     X, y = np.array([[0.0], [1.0]] * 20), np.array([0, 1] * 20)
     model = xgb(n_estimators=1, learning_rate=1e-8, base_score=0.5).fit(X, y)
     assert model.predict(X[:2], output_margin=True)[1] > 0 and model.predict(X[:2])[1] == 0
-    assert certify(model, X[:2], threat=Box(0.1)).verdict[1] != "broken"
+    assert certify(model, X[:2], threat=Box(0.1)).verdict[1] == "robust"
     assert certify(model, X[:2], y[:2], threat=Box(0.1)).verdict[1] == "broken"
 
 
@@ -183,6 +184,55 @@ def test_category_codes_in_an_array(library):
     kept = [model.predict(np.stack([np.full(300, code), X[:, 1]], axis=1)) == y for code in codes]
     cert = certify(model, X, y, threat=Box(columns={0: "any"}))
     assert (cert.verdict == np.where(np.all(kept, axis=0), "robust", "broken")).all()
+
+
+def coded(library, **options):
+    """Codes, a number, and codes that are never split. Code 2 and missing mean class 1."""
+    rng = np.random.default_rng(0)
+    X = np.stack([rng.choice([1, 2, 3, np.nan], 200), rng.normal(size=200), np.ones(200)], axis=1)
+    y = (~np.isin(X[:, 0], [1, 3]) * 2 + X[:, 1] > 1).astype(int)
+    if library == "lightgbm":
+        return lgb().fit(X, y, categorical_feature=[0, 2]), X[X[:, 0] == 1]
+    model = xgb(enable_categorical=True, feature_types=["c", "q", "c"], **options)
+    return model.fit(X, y), X[X[:, 0] == 1]
+
+
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
+def test_a_fraction_is_not_an_unseen_code(library):
+    model, X = coded(library)
+    with pytest.raises(ValueError, match=r"category codes.*2\.5 is not one"):
+        certify(model, X, threat=Box(columns={0: {1: 2.5}}))
+    for unclear in -0.5, 2 - 1e-9:
+        X[0, 0] = unclear
+        with pytest.raises(ValueError, match=f"reads {unclear} as the code"):
+            certify(model, X, threat=Box(0.1))
+
+
+@pytest.mark.parametrize("marker", [-999, 0, 7])
+def test_swaps_tell_the_marker_of_missing_from_an_unseen_code(marker):
+    model, X = coded("xgboost", missing=marker, max_cat_to_onehot=9)
+    for target in marker, 50:
+        moved = np.column_stack([np.full(len(X), target), X[:, 1:]])
+        cert = certify(model, X, threat=Box(columns={0: {1: target}}))
+        assert_verdicts(
+            cert, model.predict(moved) == cert.prediction, model.predict, cert.prediction
+        )
+
+
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
+def test_a_column_of_codes_that_is_never_split_is_still_categorical(library):
+    model, X = coded(library)
+    assert set(certify(model, X, threat=Box(columns={2: "any"})).verdict) == {"robust"}
+
+
+def test_lightgbm_reads_tiny_numbers_as_zero_only_in_dense_rows():
+    X, y = np.repeat([[-1.0], [0.0], [1.0]], 9, axis=0), np.repeat([1, 0, 1], 9)
+    model = lgb(n_estimators=20).fit(X, y)
+    for wrap, verdict in (np.array, "robust"), (pd.DataFrame, "robust"), (pl.DataFrame, "broken"):
+        assert model.predict(wrap([[-TINY[2]]]))[0] == (verdict == "broken")
+        assert certify(model, wrap([[0.0]]), threat=Box(TINY[2])).verdict[0] == verdict
+    with pytest.raises(ValueError, match="only from pandas"):
+        certify(model, pl.DataFrame([["a"]]).cast(pl.Categorical), threat=Box(1))
 
 
 def test_xgboost_with_categories_that_are_not_ascii(tmp_path):

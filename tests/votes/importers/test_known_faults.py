@@ -69,8 +69,7 @@ def test_gradient_boosting_gives_a_tie_to_the_higher_class():
     X, y = np.array([[0.0], [0.0], [1.0], [1.0], [2.0], [2.0]]), [0, 0, 0, 1, 1, 1]
     model = ensemble.GradientBoostingClassifier(n_estimators=1).fit(X, y)
     assert model.decision_function([[1.0]]) == 0
-    broken, tied = verdicts(model, [[0.0], [2.0]], [0, 1], Box(1))
-    assert broken == "broken" and tied != "broken"
+    assert verdicts(model, [[0.0], [2.0]], [0, 1], Box(1)) == ["broken", "robust"]
 
 
 def test_integer_rows_are_not_truncated(stump):

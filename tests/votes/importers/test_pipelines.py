@@ -10,6 +10,7 @@ from importer_twins import (
     assert_enumerated,
     assert_enumerated_frame,
     assert_mirrored,
+    assert_verdicts,
     mixed,
     numbers,
 )
@@ -225,11 +226,68 @@ def test_other_steps_are_refused_by_name(step, last, message):
         certify(make_pipeline(step, last).fit(X, y), X, y, threat=Box(0.1))
 
 
-def test_none_is_not_taken_for_nan():
-    X = np.array([["a"], ["b"], [None], [np.nan]] * 5, object)
-    model = make_pipeline(OneHotEncoder(), forest()).fit(X, [0, 0, 1, 0] * 5)
+def words(*cells):
+    return np.array(cells, object)[:, None]
+
+
+def one_hot():
+    return OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, lambda X: pd.DataFrame(X, dtype=object)])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        lambda: [one_hot(), forest()],
+        lambda: [OrdinalEncoder(), forest()],
+        lambda: [SimpleImputer(strategy="constant"), one_hot(), forest()],
+        lambda: [
+            SimpleImputer(missing_values=None, strategy="most_frequent", add_indicator=True),
+            one_hot(),
+            forest(),
+        ],
+        lambda: [ensemble.HistGradientBoostingClassifier(max_iter=9, categorical_features=[0])],
+    ],
+)
+def test_none_as_missing(steps, wrap):
+    model = make_pipeline(*steps()).fit(wrap(words(*["a", "b", None] * 30)), [0, 0, 1] * 30)
+    for cells in ("a", "b"), ("a", "b", None):  # whether or not the rows show the spelling
+        X = wrap(words(*cells))
+        for rule, kept in ("any", []), ({"a": None, "b": "a"}, [1, 2]):
+            cert = certify(model, X, threat=Box(columns={0: rule}))
+            expected = np.isin(range(len(X)), kept)
+            assert_verdicts(cert, expected, model.predict, cert.prediction)
+
+
+@pytest.mark.parametrize(
+    ("trained", "given"),
+    [((None, np.nan), ("a",)), ((None,), (np.nan,)), ((np.nan,), (None,)), ((), (None, np.nan))],
+)
+def test_none_is_not_taken_for_nan(trained, given):
+    X = words("a", "b", *trained)
+    model = make_pipeline(one_hot(), forest()).fit(X, np.arange(len(X)))
     with pytest.raises(ValueError, match="marks missing cells with None"):
-        certify(model, X[:2], threat=Box(columns={0: "any"}))
+        certify(model, words(*given), threat=Box(columns={0: "any"}))
+
+
+def test_none_in_a_column_of_numbers():
+    X, y = numbers(0, 2, 0.1)
+    model, threat = make_pipeline(StandardScaler(), forest()).fit(X, y), Box(0.1)
+    expected, objects = certify(model, X, y, threat=threat), np.where(np.isnan(X), None, X)
+    assert (certify(model, objects, y, threat=threat).verdict == expected.verdict).all()
+
+
+@pytest.mark.parametrize("scalers", [[], [MaxAbsScaler()]])
+@pytest.mark.parametrize("kind", ["xgboost", "lightgbm"])
+def test_witnesses_at_and_beside_zero_in_sparse_rows(kind, scalers):
+    X = pd.DataFrame({"word": "a", "amount": np.repeat([-50.0, 0, 50], 30)})
+    y = np.repeat([1, 0, 1], 30)
+    split = make_column_transformer(
+        (OneHotEncoder(), ["word"]), remainder="passthrough", sparse_threshold=1
+    )
+    model = make_pipeline(split, *scalers, MODELS[kind]()).fit(X, y)
+    cert = certify(model, X, y, threat=Box(50))
+    assert_verdicts(cert, np.zeros(len(X), bool), model.predict, y)
 
 
 def test_choices_take_any_pipeline():

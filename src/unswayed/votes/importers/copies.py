@@ -1,6 +1,6 @@
 """What a model becomes first: a vote over the inputs that the model itself sees."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
@@ -19,11 +19,15 @@ DAMAGED = "The model's trees are damaged."
 
 @dataclass(frozen=True, eq=False)
 class Blank:
-    """A closed interval of inputs that these nodes treat as missing."""
+    """A closed interval of inputs that these nodes treat as missing.
+
+    With `unstored`, it stands for the zeros that sparse rows leave out.
+    """
 
     low: float
     high: float
     nodes: Bools
+    unstored: bool = False
 
 
 class Coding:
@@ -37,15 +41,15 @@ class Coding:
     ) -> None:
         self.categories = list(categories)
         self._codes = {canonical(value): code for code, value in enumerate(self.categories)}
-        if not any(value is None for value in self.categories):
-            self._codes.pop(None, None)  # NaN is missing, but None can be a category
+        # NaN is always missing, but None can be a category.
+        self._none = next((code for code, c in enumerate(self.categories) if c is None), np.nan)
         self._unseen = unseen
 
     def code(self, cell: Any) -> float:
         value = canonical(cell)
-        if value in self._codes:
-            return self._codes[value]
-        return np.nan if value is None else self._unseen(value)
+        if value is None:
+            return self._none if cell is None else np.nan
+        return self._codes[value] if value in self._codes else self._unseen(value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +63,10 @@ class Copy:
         `codings`, and for NaN.
     casts_rows
         The model compares in float64, but would round these rows to float32 first.
+    declared
+        The inputs that the model was told are categories, whether or not it splits them.
+    repeatable
+        `predict` adds in a fixed order, so rows that reach the same leaves get the same label.
     """
 
     vote: Vote
@@ -67,6 +75,8 @@ class Copy:
     takes_missing: bool = True
     blank: Blank | None = None
     casts_rows: bool = False
+    declared: Sequence[int] = ()
+    repeatable: bool = False
 
 
 def dense(rows: Any) -> Array:

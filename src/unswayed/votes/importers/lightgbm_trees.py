@@ -1,4 +1,4 @@
-"""LightGBM: left when `x <= threshold` in float64, once tiny inputs have become zero."""
+"""LightGBM: left when `x <= threshold` in float64, once tiny dense inputs have become zero."""
 
 import re
 from dataclasses import dataclass
@@ -7,7 +7,9 @@ from typing import Any
 import lightgbm
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
+from unswayed.columns import open_frame
 from unswayed.runtime.arrays import Array, Floats, Ints, require
 from unswayed.votes.importers.copies import (
     DAMAGED,
@@ -105,7 +107,9 @@ def _copy(booster: lightgbm.Booster, inputs: Any, cast_kinds: str) -> Copy:
     text = booster.model_to_string()  # up to the best iteration, as `predict` is
     objective, slope = _objective(text)
     averaged = "\naverage_output\n" in text[: text.index("\n\n") + 1]
-    text = text[: text.index("\nend of trees")]
+    text, _, settings = text.partition("\nend of trees")
+    listed = re.search(r"\n\[categorical_feature: (.*)]", settings)
+    declared = set(listed[1].split(",")) if listed else set()
     if "\nis_linear=1" in text:
         refuse("This LightGBM model", "linear_tree=True is not supported")
     n_leaves, n_scores = _numbers(text, "num_leaves"), booster.num_model_per_iteration()
@@ -146,7 +150,7 @@ def _copy(booster: lightgbm.Booster, inputs: Any, cast_kinds: str) -> Copy:
         base,
         right=right,
         feature=feature,
-        threshold=_around_zero(threshold),
+        threshold=threshold if _is_read_raw(inputs) else _around_zero(threshold),
         missing_left=(missing_left != 0) & ~by_set,
         category_set=np.where(by_set, sets, -1).astype(np.int32),
         category_sets=_sets(text),
@@ -162,7 +166,21 @@ def _copy(booster: lightgbm.Booster, inputs: Any, cast_kinds: str) -> Copy:
         _codings(booster, inputs),
         blank=Blank(-_TINY, _TINY, zero_is_missing) if zero_is_missing.any() else None,
         casts_rows=_casts_rows(inputs, threshold, cast_kinds),
+        declared=[place for place in range(booster.num_feature()) if str(place) in declared],
+        repeatable=True,
     )
+
+
+def _is_read_raw(inputs: Any) -> bool:
+    """Sparse rows, and the frames that go through Arrow, keep their tiny numbers."""
+    if issparse(inputs):
+        return True
+    frame = open_frame(inputs)
+    if isinstance(frame.native, np.ndarray | pd.DataFrame):
+        return False
+    if set(frame.kinds) - {"number", "flag"}:  # on these, its `predict` can end the process
+        raise ValueError("LightGBM reads categories only from pandas frames: use X.to_pandas().")
+    return True
 
 
 def _around_zero(threshold: Floats) -> Floats:

@@ -1,12 +1,15 @@
 """A pipeline's steps and its classifier, as one vote over the user's raw columns."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from unswayed.columns import Column, Schema, Table, open_frame, take_rows
+from unswayed.runtime.arrays import Ints
 from unswayed.votes.forest import Forest
 from unswayed.votes.halfspaces import LinearScores
 from unswayed.votes.importers.boosters import SavedBooster, library_of, reader
@@ -19,6 +22,7 @@ from unswayed.votes.importers.pullback import pull_back
 from unswayed.votes.importers.rounding import last_at_most
 from unswayed.votes.importers.sklearn_trees import copy_sklearn
 from unswayed.votes.importers.steps import Lane, follow
+from unswayed.votes.importers.ties import Replayed
 from unswayed.votes.majority import Majority
 from unswayed.votes.subject import Subject
 from unswayed.votes.vote import Vote
@@ -26,7 +30,7 @@ from unswayed.votes.vote import Vote
 
 def mirror(steps: list[Any], last: Any, own: Subject | None, X: Any) -> tuple[Schema, Vote]:
     """The raw columns and the vote. `own` describes the classifier `last` if it is one of ours."""
-    frame = open_frame(X)
+    frame, predict = open_frame(X), partial(_predict, steps, last)
     row = given = take_rows(frame.native, np.zeros(1, int))
     lanes = [Lane(place) for place in range(frame.shape[1])]
     for step in steps:
@@ -43,13 +47,13 @@ def mirror(steps: list[Any], last: Any, own: Subject | None, X: Any) -> tuple[Sc
             f"{last.n_features_in_} features as input."
         )
     copy = _copy_foreign(last, given) if own is None else _copy_own(last, own)
-    votes, known = [copy.vote], _known_categories(copy)
+    votes, codes = [copy.vote], _listed_codes(copy)
     if copy.casts_rows and isinstance(copy.vote, Forest):
         votes.insert(0, replace(copy.vote, threshold=last_at_most(copy.vote.threshold)))
-    named = frame.names is not None
-    if not (steps or known or copy.blank):
-        return Schema(tuple(map(Column, names)), named), _guarded(votes, {})
-    columns = raw_columns(frame, names, lanes, known, through_sklearn)
+    named, replay = frame.names is not None, predict if copy.repeatable else None
+    if not (steps or copy.codings or codes or copy.blank):
+        return Schema(tuple(map(Column, names)), named), _guarded(votes, {}, replay)
+    columns = raw_columns(frame, names, lanes, copy.codings, codes, through_sklearn)
     schema = Schema(tuple(columns.values()), named)
     places = {source: place for place, source in enumerate(columns)}
     inputs = Inputs(
@@ -62,13 +66,17 @@ def mirror(steps: list[Any], last: Any, own: Subject | None, X: Any) -> tuple[Sc
     )
     variants = inputs.variants() if steps and not isinstance(copy.vote, LinearScores) else [inputs]
     pulled = [_pulled(vote, copy.blank, each) for each in variants for vote in votes]
-    return schema, _guarded(pulled, inputs.rejected())
+    return schema, _guarded(pulled, inputs.rejected(), replay)
 
 
 def _transform(steps: list[Any], rows: Any) -> Any:
     for step in steps:
         rows = step.transform(rows)
     return rows
+
+
+def _predict(steps: list[Any], last: Any, rows: Any) -> Ints:
+    return pd.Index(last.classes_).get_indexer(last.predict(_transform(steps, rows)))
 
 
 def _copy_foreign(model: Any, given: Any) -> Copy:
@@ -114,19 +122,28 @@ def _pulled(vote: Vote, blank: Blank | None, inputs: Inputs) -> Vote:
     return pull_back(vote, blank, inputs)
 
 
-def _known_categories(copy: Copy) -> dict[int, list[Any]]:
-    """For each input that the model reads as a category, the values that it tells apart."""
-    known = {place: coding.categories for place, coding in copy.codings.items()}
-    if isinstance(forest := copy.vote, Forest):
-        nodes = np.flatnonzero(forest.category_set >= 0)
-        for place in set(forest.feature[nodes].tolist()) - known.keys():
-            sets = forest.category_sets[forest.category_set[nodes[forest.feature[nodes] == place]]]
-            listed = np.unpackbits(np.bitwise_or.reduce(sets), bitorder="little")
-            known[place] = np.flatnonzero(listed).tolist()
-    return known
+def _listed_codes(copy: Copy) -> dict[int, list[int]]:
+    """For each input whose numbers the model takes for category codes, those it tells apart."""
+    forest, listed = copy.vote, {}
+    if not isinstance(forest, Forest):
+        return {}
+    by_set = forest.category_set >= 0
+    for place in {*forest.feature[by_set].tolist(), *copy.declared} - copy.codings.keys():
+        sets = forest.category_set[forest.feature == place]
+        if (sets < 0).all() and len(sets):
+            continue
+        if (sets < 0).any():
+            refuse("This model", f"it splits input {place} both as a number and as a category")
+        members = np.bitwise_or.reduce(forest.category_sets[sets])
+        listed[place] = np.flatnonzero(np.unpackbits(members, bitorder="little")).tolist()
+        if copy.blank and (marker := float(np.float32(copy.blank.high))).is_integer():
+            listed[place].append(int(marker))
+    return listed
 
 
-def _guarded(variants: list[Vote], rejected: dict[int, list[int]]) -> Vote:
+def _guarded(
+    variants: list[Vote], rejected: dict[int, list[int]], replay: Callable[[Any], Ints] | None
+) -> Vote:
     first, last = variants[0], variants[-1]
     routes = "threshold", "missing_left", "category_set", "category_sets"
     if (
@@ -135,4 +152,6 @@ def _guarded(variants: list[Vote], rejected: dict[int, list[int]]) -> Vote:
         and all(np.array_equal(getattr(first, name), getattr(last, name)) for name in routes)
     ):
         variants = [first]
+    if replay and len(variants) == 1 and isinstance(first, Forest) and not first.is_ballot:
+        variants = [Replayed.of(first, replay)]
     return Guarded(tuple(variants), rejected) if rejected or len(variants) > 1 else variants[0]

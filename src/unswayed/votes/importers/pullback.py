@@ -9,7 +9,7 @@ from unswayed.runtime.floats import first_float
 from unswayed.votes.forest import Forest, pack_categories
 from unswayed.votes.importers.copies import Blank, refuse, unfold
 from unswayed.votes.importers.probing import CELLS_PER_BLOCK, Inputs
-from unswayed.votes.importers.steps import Scaling
+from unswayed.votes.importers.steps import Lane, Scaling
 
 
 def pull_back(forest: Forest, blank: Blank | None, inputs: Inputs) -> Forest:
@@ -42,8 +42,18 @@ def pull_back(forest: Forest, blank: Blank | None, inputs: Inputs) -> Forest:
         return pulled
     nodes = moving[blank.nodes[moving]]
     ends = np.repeat([np.nextafter(blank.low, -np.inf), blank.high], len(nodes))
+    if blank.unstored:
+        inputs = replace(inputs, lanes=[_until_sparse(lane) for lane in inputs.lanes])
     below, last = np.split(_unscaled(inputs, np.tile(forest.feature[nodes], 2), ends), 2)
     return _divert(pulled, nodes, below, last, forest.missing_left[nodes])
+
+
+def _until_sparse(lane: Lane) -> Lane:
+    """Scalers of sparse rows keep a stored number stored, even if it underflows to zero."""
+    scalings = lane.scalings
+    while scalings and scalings[-1][0].sparse:
+        scalings = scalings[:-1]
+    return replace(lane, scalings=scalings)
 
 
 def _goes_left(forest: Forest, blank: Blank | None, nodes: Ints, values: Floats) -> Bools:
@@ -54,9 +64,14 @@ def _goes_left(forest: Forest, blank: Blank | None, nodes: Ints, values: Floats)
     left = values <= forest.threshold[nodes]
     sets = forest.category_set[nodes]
     if (sets >= 0).any():
-        if ((values > -1) & (values < 0)).any():  # the libraries disagree on these
-            refuse("This model", "it reads a negative fraction as the code of a category")
         listed = (values >= 0) & (values < 8 * forest.category_sets.shape[1])
+        # LightGBM cuts off the fraction. XGBoost first rounds to float32, and knows no -0.5.
+        rounded_up = listed & (
+            np.where(listed, values, 0).astype(np.float32) >= np.floor(values) + 1
+        )
+        if (unclear := (sets >= 0) & (rounded_up | ((values > -1) & (values < 0)))).any():
+            value = np.broadcast_to(values, unclear.shape)[unclear][0]
+            refuse("This model", f"it reads {value} as the code of a category")
         codes = np.where(listed, values, 0).astype(np.int64)
         member = forest.category_sets[sets, codes >> 3] >> (codes & 7) & 1 == 1
         left = np.where(sets >= 0, listed & member, left)

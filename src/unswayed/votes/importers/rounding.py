@@ -11,38 +11,24 @@ UNIT_32 = 2.0**-24
 
 
 def last_at_most(threshold: Floats) -> Floats:
-    """The largest float64 x with `float32(x) <= threshold`."""
+    """The largest float64 x with `float32(x) <= threshold`.
+
+    The cast is monotone. It changes at the midpoint between two float32 values, which float64
+    holds exactly, and which itself goes to one of the two.
+    """
     with np.errstate(over="ignore"):
-        nearest = threshold.astype(np.float32)
-    return _last_cast_to(_step(nearest, nearest > threshold))
+        low = threshold.astype(np.float32)
+        np.nextafter(low, np.float32(-np.inf), out=low, where=low > threshold)
+        ends = np.array([low, np.nextafter(low, np.float32(np.inf))], np.float64)
+        last = ends.clip(-(2.0**128), 2.0**128).mean(axis=0)
+        np.nextafter(last, -np.inf, out=last, where=last.astype(np.float32) > low)
+    return np.where(threshold == np.inf, np.inf, last)
 
 
 def last_below(threshold: Array) -> Floats:
     """The largest float64 x with `float32(x) < threshold`, for float32 thresholds."""
-    reachable = threshold > -np.inf
-    return np.where(reachable, _last_cast_to(_step(threshold, reachable)), -np.inf)
-
-
-def _step(values: Array, down: Array) -> Array:
-    """Float32 values, each moved to the next one below where `down`."""
-    bits = values.view(np.int32)
-    bits = np.where(bits == 0, np.int32(-(2**31)), bits)  # zero steps down as -0.0 does
-    return (bits - down * ((bits >> 31) | 1)).view(np.float32)
-
-
-def _last_cast_to(values: Array) -> Floats:
-    """The largest float64 that is cast to each float32 value or a lower one.
-
-    The cast is monotone and changes at the midpoint to the next float32, which float64 holds
-    exactly. The midpoint itself goes to the neighbour whose last bit is even.
-    """
-    above = -_step(-values, values < np.inf)
-    low, high = (
-        np.clip(ends.astype(np.float64), -(2.0**128), 2.0**128) for ends in (values, above)
-    )
-    bits = ((low + high) / 2).view(np.int64)
-    bits -= (values.view(np.int32) & 1) * ((bits >> 63) | 1)
-    return np.where(values == np.inf, np.inf, bits.view(np.float64))
+    last = last_at_most(np.nextafter(threshold.astype(np.float64), -np.inf))
+    return np.where(threshold > -np.inf, last, -np.inf)
 
 
 def reach(sizes: Ints, value: Floats, tree_class: Ints, base: Floats) -> Floats:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn import ensemble
 from sklearn.dummy import DummyClassifier
 from sklearn.tree import DecisionTreeClassifier
@@ -22,7 +23,11 @@ def copy_sklearn(model: Any) -> Copy | None:
         return _histogram_boosting(model)
     for kind, convert in _CONVERTERS.items():
         if behaves_as(model, kind):
-            return Copy(convert(model), takes_missing=get_tags(model).input_tags.allow_nan)
+            return Copy(
+                convert(model),
+                takes_missing=get_tags(model).input_tags.allow_nan,
+                repeatable=effective_n_jobs(getattr(model, "n_jobs", 1)) == 1,
+            )
     return None
 
 
@@ -188,7 +193,7 @@ def _histogram_boosting(model: Any) -> Copy:
         rounding=worst_pair(sum_error(len(model._predictors), largest, np.float64)),
         exact_on_grid=bool(largest.max() < 2.0**42),
     )
-    return Copy(forest, codings)
+    return Copy(forest, codings, repeatable=True)
 
 
 _CONVERTERS: dict[type, Callable[[Any], Forest]] = {

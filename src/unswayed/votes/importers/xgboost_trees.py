@@ -174,7 +174,14 @@ def _copy(
     codings = _codings(_stored_categories(ensemble), inputs)
     if any(0 <= missing < len(coding.categories) for coding in codings.values()):
         refuse("This XGBoost model", f"missing={missing} is also the code of a category")
-    return Copy(forest, codings, takes_unseen=False, blank=_blank(forest, inputs, missing))
+    return Copy(
+        forest,
+        codings,
+        takes_unseen=False,
+        blank=_blank(forest, inputs, missing),
+        declared=[place for place, kind in enumerate(booster.feature_types or ()) if kind == "c"],
+        repeatable=True,
+    )
 
 
 def _sets(
@@ -222,7 +229,7 @@ def _blank(forest: Forest, inputs: Any, missing: float) -> Blank | None:
     if issparse(inputs) and missing != 0:  # a zero that is not stored is missing
         if not np.isnan(missing):
             refuse("This XGBoost model", f"it is given sparse rows and missing={missing}")
-        return Blank(0.0, 0.0, everywhere)
+        return Blank(0.0, 0.0, everywhere, unstored=True)
     if np.isnan(missing):
         return None
     marker = np.array([missing], np.float32)
