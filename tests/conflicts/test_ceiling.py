@@ -107,6 +107,13 @@ def test_texts_conflict_through_a_shared_variant():
     assert accuracy_ceiling(texts, [1, 0, 1, 0], threat) == 0.75
 
 
+@pytest.mark.parametrize("rule", ["any", {"a": "b"}])
+@pytest.mark.parametrize("missing", [None, np.nan])
+def test_a_column_with_no_value_takes_a_rule_for_categories(rule, missing):
+    X = pd.DataFrame({"size": [0.0, 0.0, 1.0, 2.0], "kind": [missing] * 4})
+    assert accuracy_ceiling(X, [0, 1, 0, 1], Box(columns={"kind": rule})) == 0.75
+
+
 def test_reads_polars():
     X = pl.DataFrame({"size": [1.0, 1.5, 1.0], "kind": ["a", "a", "b"]})
     assert accuracy_ceiling(X, ["x", "y", "y"], Box(0.3)) == pytest.approx(2 / 3)

@@ -8,8 +8,8 @@ import pytest
 from sklearn.datasets import load_digits
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
-
 from twins import around
+
 from unswayed import Ball, Box, Choices, certify
 from unswayed.oracles import RobustTreeClassifier
 from unswayed.oracles.tree.bins import MISSING, Bins

@@ -13,8 +13,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from unswayed.columns import Schema, Table
+from unswayed.columns import Schema, Table, open_frame
 from unswayed.columns.labels import encode_labels
 from unswayed.conflicts.matching import count_matched
 from unswayed.conflicts.variants import count_matched_variants
@@ -61,7 +62,16 @@ def _schema(X: Any, threat: Threat) -> Schema:
     columns = list(schema.columns)
     for place, rule in zip(find_columns(rules, schema), rules.values(), strict=True):
         known = columns[place].categories
-        if known is not None and isinstance(rule, dict):
-            offered = [value for values in rule.values() for value in values if value is not None]
-            columns[place] = replace(columns[place], categories=(*{*known, *offered},))
+        if known is None and isinstance(rule, str | dict) and _is_empty(X, place):
+            known = ()  # no value shows the column's kind, but its rule does
+        if known is not None:
+            targets = rule.values() if isinstance(rule, dict) else ()
+            offered = [value for values in targets for value in values if value is not None]
+            columns[place] = replace(
+                columns[place], categories=(*dict.fromkeys([*known, *offered]),)
+            )
     return replace(schema, columns=tuple(columns))
+
+
+def _is_empty(X: Any, place: int) -> bool:
+    return bool(pd.isna(open_frame(X).cells(place)).all())

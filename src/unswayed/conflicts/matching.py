@@ -14,6 +14,7 @@ from unswayed.conflicts.index import Index, Stock, find_conflicts, take_out
 from unswayed.conflicts.meeting import Shapes
 from unswayed.runtime.arrays import Bools, Ints
 from unswayed.runtime.compiled import kernel, subkernel
+from unswayed.runtime.jobs import stop_if_cancelled
 from unswayed.threats import Region
 
 _REMEMBERED = 24  # neighbours of each row; one with fewer never needs the tree again
@@ -53,7 +54,7 @@ def count_matched(region: Region, labels: Ints, left: Ints, right: Ints) -> int:
         unvisited = index.stock()
         state.cursor[:] = 0
         while _augment(shapes, index, everyone, free, unvisited, state, phase):
-            pass
+            stop_if_cancelled()
         phase += 1
     return size
 
@@ -78,7 +79,7 @@ def _augment(
                 return False
             path[0, 0], root, depth = root, root + 1, 1
         row = path[depth - 1, 0]
-        turns = ((row + phase * len(state.left)) * 2654435761) >> 8  # varied, so that paths are
+        turns = ((row + phase * len(state.left)) * 2654435761) >> 8  # a hash: paths vary
         if state.n_neighbours[row] < 0:
             state.n_neighbours[row] = find_conflicts(
                 shapes, index, everyone, state.left[row], turns, state.neighbours[row]

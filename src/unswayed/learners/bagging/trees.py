@@ -30,7 +30,8 @@ _PATIENCE = 0.1  # `hopeless_width` is at least this, over the share of hopeless
 _MAX_WIDTH = 2.0
 # Rows of little weight take part only now and then, and count for more when they do.
 _LEAST_CHANCE = 0.2
-_SMALL_TABLE = 2_000
+_SMALL_TABLE = 1_000
+_LARGE_TABLE = 25_000  # past this, all chances fall, by up to a half
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,8 +113,9 @@ def _focus(danger: Floats, style: Style) -> Floats:
 
 def _chances(focus: Floats) -> tuple[Floats, Floats]:
     """Each row's chance of taking part in a tree, and how many rows it then stands for."""
-    boost = max(1.0, _SMALL_TABLE / focus.shape[1])
-    chances = (boost * np.maximum(2 * focus, [[_LEAST_CHANCE], [0.0]])).clip(max=1.0)
+    n_rows = focus.shape[1]
+    chances = max(1.0, _SMALL_TABLE / n_rows) * np.maximum(2 * focus, [[_LEAST_CHANCE], [0.0]])
+    chances = chances.clip(max=1.0) * np.clip(_LARGE_TABLE / n_rows, 0.5, 1.0)
     return chances, 1 / np.maximum(chances, 1e-6)
 
 

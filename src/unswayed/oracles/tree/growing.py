@@ -21,8 +21,8 @@ from unswayed.runtime.compiled import kernel, subkernel
 MAX_DEPTH = 200
 # A node is not split once straddling has multiplied the rows on its path by more than this. One
 # split at most doubles them, so no level holds more than twice this many times the root's rows.
-_MAX_COPIES = 32.0
-_PATIENCE = 3  # a node that finds no split draws up to this many times its share of columns
+_MAX_COPIES = 12.0
+_PATIENCE = 2  # a node that finds no split draws up to this many times its share of columns
 
 _NODE = np.dtype([(field, np.int32) for field in FIELDS])
 _OPEN_NODE = np.dtype(
