@@ -6,6 +6,10 @@ from itertools import count
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_iris
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from xgboost import XGBClassifier
 from forests import Given, random_forest, random_rows, random_threat
 
 from unswayed import Box, certify
@@ -166,3 +170,11 @@ def test_the_radius_is_the_last_edit_before_a_rival_wins(step):
 def test_a_bad_call_names_its_fault(settings, message):
     with pytest.raises((ValueError, TypeError), match=message):
         certify(stumps([0], [0.5], [1]), [[0.0]], **settings)
+
+
+@pytest.mark.parametrize("radius", [0, 0.02])
+def test_a_misclassified_float32_row_has_a_witness_that_predict_confirms(radius):
+    X, y = load_iris().data.astype("f4"), np.random.default_rng(0).integers(2, size=150)
+    model = make_pipeline(StandardScaler(), XGBClassifier(n_jobs=1)).fit(X[::2], y[::2])
+    certificates = certify(model, X, y, threat=Box(radius))
+    assert (model.predict(certificates.witness) != y)[certificates.verdict == "broken"].all()

@@ -70,7 +70,9 @@ def _certify_region(
         broken, witness, changed = ~claims.right, table.source, np.zeros((len(table), 0), bool)
     else:
         region = threat.region(table, claims.moves)
-        moving, rows = region.moving, np.flatnonzero(claims.right & region.moving)
+        # A misclassified row is its own witness, unless the cast to float64 may mend it.
+        unsettled = labels >= 0 if subject.vote.depends_on_dtype else claims.right
+        moving, rows = region.moving, np.flatnonzero(unsettled & region.moving)
         poisoned = has_step(subject)
         search = search_and_replay(subject, region, labels, rows, time_limit, n_jobs, poisoned)
         broken = ~claims.right | search.found

@@ -61,7 +61,8 @@ class Table:
         frame = open_frame(self.source)
         plain = not self.schema.categorical.any() and set(frame.kinds) == {"number"}
         if plain and isinstance(frame.native, np.ndarray):
-            return points.copy()
+            same = frame.native.dtype != points.dtype and not differing(points, self.points).any()
+            return frame.native.copy() if same else points.copy()
         places = self.schema.locate(frame)
         moved = differing(points, self.points)
         columns: dict[int, Array] = {}

@@ -45,6 +45,11 @@ class Vote(ABC):
     that a model file can hold them.
     """
 
+    @property
+    def depends_on_dtype(self) -> bool:
+        """Whether a row may get another label once it is cast to float64, as witnesses are."""
+        return False
+
     @abstractmethod
     def scores(self, table: Table) -> Floats:
         """(rows, classes)."""

@@ -24,6 +24,10 @@ class Guarded(Vote):
     variants: tuple[Vote, ...]
     rejected: dict[int, list[int]]
 
+    @property
+    def depends_on_dtype(self) -> bool:
+        return len(self.variants) > 1
+
     def scores(self, table: Table) -> Floats:
         return self.variants[0].scores(table)
 
