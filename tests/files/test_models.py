@@ -120,7 +120,7 @@ def test_labels_keep_their_type(classes, reloaded):
     "threat",
     [
         Box([0.5, (0, np.inf), 0], max_changes=1),
-        Box((-np.inf, 0), {2: {1: [2.5, None], None: "7", True: 0}}, {0: (None, 9)}),
+        Box((-np.inf, 0), {2: {1: [2.5, None], None: "7", False: 0}}, {0: (None, 9)}),
         Box(np.float32(0.1), integers=["size"], movers=["fine"]),
         Ball(0.5, np.inf, (0, 6), integers=True),
     ],
