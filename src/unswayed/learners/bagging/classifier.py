@@ -98,7 +98,7 @@ class RobustBaggingClassifier(WeightedVoteClassifier):
         random = check_random_state(self.random_state)
         bags = Bags.shuffled(len(sample), self.n_oracle_calls_, random)
         for stale in ("oob_score_", "oob_optimistic_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         if self.estimator is None:
             return self._learn_trees(sample, bags)
         members = run_jobs(_call_oracle, (self.estimator, sample, bags), bags.seeds, self.n_jobs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -37,5 +38,5 @@ def out_of_bag_accuracy(
 
 def _is_kept(shared: tuple[Sequence[Vote], Sample, Bools], row: int) -> bool:
     members, tests, unseen = shared
-    vote = majority([members[place] for place in np.flatnonzero(unseen[row])], len(tests.classes))
+    vote = majority(list(compress(members, unseen[row])), len(tests.classes))
     return bool(examine(vote, tests.take(np.array([row])), _SECONDS_PER_ROW).kept[0])

@@ -19,6 +19,7 @@ class Style(NamedTuple):
     leaf_cost: float
     min_gain: float  # times the logarithm of the number of columns
     draws: float  # of columns at each node, times the root of their number
+    least_draws: float  # and at least this share of them, as few may withstand the attack
     favour: float  # tickets per column that are shared out by gain; each has one more
     outside_bag: float  # the share of a split's weight that ignores the bag
     inside_bag: float  # a drawn row's say in labels and pruning, against an undrawn row's
@@ -34,26 +35,40 @@ class Style(NamedTuple):
         since it has too few to tell a robust split from a lucky one in any other way.
         """
         size = min(1.0, n_rows / _LARGE_TABLE)
-        calm = cls(0.2, 0.0, 1.0, 0.0, 0.8, 1.0, 1.0, 2.0, 0.0)
         attacked = cls(
-            leaf_cost=1.2,
-            min_gain=0.1 + 0.25 * size,
-            draws=2.5 - size,
-            favour=8.0,
-            outside_bag=0.8 * size,
+            leaf_cost=1.2 + 0.2 * size,
+            min_gain=min(0.1 + 0.3 * size, 0.25),
+            draws=max(2.5 - 3 * size, 1.25),
+            least_draws=0.1,
+            favour=8.0 - 6 * size,
+            outside_bag=0.9 * size,
             inside_bag=max(size, 0.1),
-            safe_width=0.55 - 0.05 * size,
+            safe_width=0.55 - 0.15 * size,
             hopeless_width=0.6 - 0.1 * size,
             rest_weight=0.25,
         )
         pressure = min(1.0, _straddling(bins, n_rows) / _HEAVY_STRADDLING)
         pressure *= min(1.0, n_rows / _TINY_TABLE)
-        return cls(*(a + pressure * (b - a) for a, b in zip(calm, attacked, strict=True)))
+        return cls(*(a + pressure * (b - a) for a, b in zip(_CALM, attacked, strict=True)))
 
     def growth(self, n_columns: int) -> Growth:
         min_gain = self.min_gain * float(np.log1p(n_columns))
-        n_draws = int(np.ceil(self.draws * np.sqrt(n_columns)))
+        n_draws = int(np.ceil(max(self.draws * np.sqrt(n_columns), self.least_draws * n_columns)))
         return Growth(MAX_DEPTH, min_gain, self.leaf_cost, n_draws, _MAX_ROWS_PER_SPLIT)
+
+
+_CALM = Style(
+    leaf_cost=0.2,
+    min_gain=0.0,
+    draws=1.0,
+    least_draws=0.0,
+    favour=0.0,
+    outside_bag=0.8,
+    inside_bag=1.0,
+    safe_width=1.0,
+    hopeless_width=2.0,
+    rest_weight=0.0,
+)
 
 
 def _straddling(bins: Bins, n_rows: int) -> float:

@@ -19,15 +19,17 @@ from unswayed.estimator import Sample
 from unswayed.learners.bagging.bags import Bags
 from unswayed.learners.bagging.style import Style
 from unswayed.oracles.tree.bins import Bins
-from unswayed.oracles.tree.growing import Growth, Rows, Tree, grow_tree
+from unswayed.oracles.tree.cuts import Index
+from unswayed.oracles.tree.growing import Growth, Rows, Tree, grow_tree, next_random
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints
+from unswayed.runtime.compiled import kernel
 from unswayed.runtime.jobs import run_jobs
 
 _N_ROUNDS = 10
 _MEAN_DRAWS = 0.625  # of a row into a bag
 _UNDECIDED_TREES = 4  # imagined at the start, so that the first round's verdicts count less
-_PATIENCE = 0.1  # `hopeless_width` is at least this, over the share of hopeless rows
-_MAX_WIDTH = 2.0
+_PATIENCE = 0.11  # `hopeless_width` is at least this, over the share of hopeless rows
+_MAX_WIDTH = 4.0
 # Rows of little weight take part only now and then, and count for more when they do.
 _LEAST_CHANCE = 0.2
 _SMALL_TABLE = 1_000
@@ -42,12 +44,11 @@ class _Round:
     labels: Ints
     n_classes: int
     bags: Bags
-    chances: Array  # of taking part in a tree
+    chances: Floats  # of taking part in a tree
     weights: Floats  # when taking part
     tickets: Ints
     growth: Growth
-    split_factors: Floats  # on a row's weight, by how often it is drawn
-    leaf_factors: Floats
+    factors: Floats
 
 
 def grow_members(
@@ -70,7 +71,7 @@ def grow_members(
         weights = focus * given * stands_for
         weights *= (weights * chances).sum() / (weights**2 * chances).sum()  # a typical row: 1
         tickets = _tickets(bins.useful, gains, style)
-        shared = _Round(*common, chances.astype(np.float32), weights, tickets, growth, *factors)
+        shared = _Round(*common, chances, weights, tickets, growth, factors)
         grown = run_jobs(_grow_member, shared, bags.seeds[start : start + size], n_jobs)
         members += [tree.nodes for tree, _ in grown]
         gains += sum(tree.gains for tree, _ in grown)
@@ -81,25 +82,54 @@ def grow_members(
 
 
 def _grow_member(shared: _Round, seed: int) -> tuple[Tree, Bools]:
-    draws = np.bincount(shared.bags.draw(seed), minlength=shared.weights.shape[1])
-    luck = np.random.default_rng([seed, 1]).random(shared.chances.shape, np.float32)
-    present = luck < shared.chances
-    weights, split_weights = (
-        (shared.weights * factors.take(draws, mode="clip")).ravel()
-        for factors in (shared.leaf_factors, shared.split_factors)
+    n_rows = shared.weights.shape[1]
+    present, weights = np.empty(2 * n_rows, np.uint32), np.empty((2, 2 * n_rows))
+    taking_part = np.zeros(2 * n_rows, bool)
+    bag, draws = shared.bags.draw(seed), np.zeros(n_rows, np.uint8)
+    odds = shared.chances, shared.weights, shared.factors
+    count = _enlist(
+        bag, draws, *odds, np.array([~seed]).view(np.uint64), present, taking_part, weights
     )
-    listed = np.flatnonzero(present).astype(np.uint32)
-    rows = Rows(shared.codes, shared.labels, listed, weights, split_weights)
-    return grow_tree(rows, shared.n_classes, shared.tickets, shared.growth, seed), present
+    rows = Rows(shared.codes, shared.labels, present[:count], weights[0], weights[1])
+    return grow_tree(rows, shared.n_classes, shared.tickets, shared.growth, seed), taking_part
 
 
-def _bag_factors(style: Style, bag_only: bool) -> tuple[Floats, Floats]:
-    """By how often a row is drawn, its factor in splits and in leaves. Both average about 1."""
+@kernel
+def _enlist(
+    bag: Ints,
+    draws: Ints,
+    chances: Floats,
+    given: Floats,
+    factors: Floats,
+    random: Array,
+    present: Ints,
+    taking_part: Bools,
+    weights: Floats,
+) -> Index:
+    """Draw the rows that take part in one tree, weigh them, and return how many there are."""
+    for row in bag:
+        draws[row] = min(draws[row] + 1, factors.shape[1] - 1)
+    count = np.uintp(0)
+    for half in range(2):
+        for row in range(len(draws)):
+            present[count] = half * len(draws) + row
+            count += np.uintp((next_random(random) >> np.uint64(40)) < chances[half, row] * 2**24)
+    for i in range(count):
+        taking_part[present[i]] = True
+        half = present[i] >= len(draws)
+        row = np.uintp(present[i] - half * len(draws))
+        for use in range(2):
+            weights[use, present[i]] = given[np.uintp(half), row] * factors[use, draws[row]]
+    return count
+
+
+def _bag_factors(style: Style, bag_only: bool) -> Floats:
+    """By how often a row is drawn, its factor in leaves and in splits. Both average about 1."""
     draws = np.arange(32) / _MEAN_DRAWS
     if bag_only:
-        return draws, draws * _MEAN_DRAWS
+        return np.array([draws * _MEAN_DRAWS, draws])
     leaves = np.where(draws > 0, style.inside_bag, 1.0) / (0.6 + 0.4 * style.inside_bag)
-    return style.outside_bag + (1 - style.outside_bag) * draws, leaves
+    return np.array([leaves, style.outside_bag + (1 - style.outside_bag) * draws])
 
 
 def _focus(danger: Floats, style: Style) -> Floats:

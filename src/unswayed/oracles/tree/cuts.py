@@ -1,6 +1,6 @@
 """The best cut of one column, by Gini impurity under attack."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,10 @@ from unswayed.runtime.arrays import Array, Floats
 from unswayed.runtime.compiled import subkernel
 
 ROUNDING = 1e-9  # relative differences below this count as ties
+Index = Any  # unsigned: it spares numba a test for negative indices, and lets loops vectorise
+# Most rows of a sparse column fall in its first bin. They take turns among a few spare bins, so
+# that each addition need not wait for the one before.
+_SPARE, _N_SPARE = 256, 4
 _ROW = np.dtype([("row", np.uint32), ("label", np.uint32), ("weight", np.float64)])
 
 
@@ -17,18 +21,18 @@ class Histogram(NamedTuple):
 
     rows: Array
     totals: Floats  # their weight in each class
-    left: Floats  # (classes, 2, 256): the weight that may, and that must, fall left of each cut
+    left: Floats  # (classes, 2, bins): the weight that may, and that must, fall left of each cut
     scan: Floats
 
     @classmethod
     def empty(cls, n_rows: int, n_classes: int) -> "Histogram":
-        left = np.zeros((n_classes, 2, 256))
+        left = np.zeros((n_classes, 2, _SPARE + _N_SPARE))
         return cls(np.empty(n_rows, _ROW), np.empty(n_classes), left, np.empty((5, 256)))
 
 
 @subkernel
 def best_cut(
-    ends: Array, histogram: Histogram, n_rows: int, total: float
+    ends: Array, histogram: Histogram, n_rows: Index, total: float
 ) -> tuple[float, int, bool, bool]:
     """The best gain, its cut, whether missing goes left, and whether the left is the larger."""
     left, totals, scan = histogram.left, histogram.totals, histogram.scan
@@ -36,25 +40,28 @@ def best_cut(
     for i in range(n_rows):
         entry = histogram.rows[i]
         low, high, label, weight = ends[entry.row, 0], ends[entry.row, 1], entry.label, entry.weight
-        left[label, 0, low] += weight
-        left[label, 1, high] += weight
+        spare = np.uint32(_SPARE + (np.int64(i) & (_N_SPARE - 1)))
+        left[label, 0, np.uint32(low) + spare * np.uint32(low == 0)] += weight
+        left[label, 1, np.uint32(high) + spare * np.uint32(high == 0)] += weight
         first, last = min(first, low), max(last, high)
-    # Unsigned indices spare numba a test for negative ones, and so let the loops vectorise.
     start, stop, one = np.uintp(first), np.uintp(last), np.uintp(1)
     for k in range(len(totals)):
         if totals[k] > 0:
             may = must = 0.0
+            for turn in range(_SPARE, _SPARE + _N_SPARE):
+                may, must = may + left[k, 0, turn], must + left[k, 1, turn]
+                left[k, 0, turn] = left[k, 1, turn] = 0.0
             for cut in range(start, stop):
                 may, must = may + left[k, 0, cut], must + left[k, 1, cut]
                 left[k, 0, cut], left[k, 1, cut] = may, must
-    best = (0.0, 0, False, False)
+    best: Any = (0.0, 0, False, False)
     gains, sent = scan[0], scan[1]
     for missing_left in range(2 if last == MISSING else 1):
         _score_cuts(histogram, start, stop, total, float(missing_left))
         top, begin = best[0], stop
         for cut in range(start, stop):
             if gains[cut] > top * (1 + ROUNDING):
-                top, begin = gains[cut], cut
+                top, begin = gains[cut], np.uintp(cut)
         if begin < stop:
             end = begin + one
             while end < stop and gains[end] == top and sent[end] == sent[begin]:
@@ -70,7 +77,7 @@ def best_cut(
 
 @subkernel
 def _score_cuts(
-    histogram: Histogram, start: int, stop: int, total: float, missing_left: float
+    histogram: Histogram, start: Index, stop: Index, total: float, missing_left: float
 ) -> None:
     """Each cut's fall in impurity once an attacker has placed the rows that straddle it.
 

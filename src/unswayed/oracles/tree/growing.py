@@ -8,12 +8,12 @@ as soon as it is finished.
 Every node's rows are a prefix of one array, so memory is linear however many rows straddle.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from unswayed.oracles.tree.bins import MISSING
-from unswayed.oracles.tree.cuts import ROUNDING, Histogram, best_cut
+from unswayed.oracles.tree.cuts import ROUNDING, Histogram, Index, best_cut
 from unswayed.oracles.tree.nodes import FIELDS
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints
 from unswayed.runtime.compiled import kernel, subkernel
@@ -25,6 +25,7 @@ _MAX_COPIES = 12.0
 _PATIENCE = 2  # a node that finds no split draws up to this many times its share of columns
 
 _NODE = np.dtype([(field, np.int32) for field in FIELDS])
+_OpenNode = Any  # a record of the type below: a node whose subtree is still growing
 _OPEN_NODE = np.dtype(
     [(field, np.int64) for field in ("node", "size", "label", "first_side", "sides_done")]
     + [(field, np.float64) for field in ("loss_as_leaf", "loss_as_split", "copies")]
@@ -58,7 +59,7 @@ class Tree(NamedTuple):
 
 
 class _Work(NamedTuple):
-    nodes: Array
+    nodes: Any
     gains: Floats  # by node
     path: Array  # the open nodes, from the root down
     alive: Bools
@@ -82,12 +83,12 @@ def grow_tree(rows: Rows, n_classes: int, tickets: Ints, growth: Growth, seed: i
     histogram = Histogram.empty(min(len(rows.present), growth.max_rows) + 1, n_classes)
     count = _grow(rows, growth, work, histogram)
     nodes = work.nodes[:count].view(np.int32).reshape(count, len(FIELDS)).copy()
-    gains = np.bincount(nodes[:, 0] + 1, work.gains[:count], n_columns + 1)[1:]
+    gains: Any = np.bincount(nodes[:, 0] + 1, work.gains[:count], n_columns + 1)[1:]
     return Tree(nodes, gains, work.alive)
 
 
 @kernel
-def _grow(rows: Rows, growth: Growth, work: _Work, histogram: Histogram) -> int:
+def _grow(rows: Rows, growth: Growth, work: _Work, histogram: Histogram) -> Index:
     depth = count = np.int64(0)
     root = work.path[0]
     root.size, root.label, root.copies = len(rows.present), 0, 1.0
@@ -116,13 +117,19 @@ def _grow(rows: Rows, growth: Growth, work: _Work, histogram: Histogram) -> int:
 
 
 @subkernel
-def _choose_label(rows: Rows, totals: Floats, here: Array) -> None:
+def _choose_label(rows: Rows, totals: Floats, here: _OpenNode) -> None:
     """The heaviest class; in a tie, the parent's."""
     for k in range(len(totals)):
         totals[k] = 0.0
-    for i in range(np.uintp(here.size)):
-        row = rows.present[i]
-        totals[rows.labels[row]] += rows.weights[row]
+    if len(totals) == 2:  # sums held in registers are several times faster
+        first = second = 0.0
+        for i in range(np.uintp(here.size)):
+            weight, label = rows.weights[rows.present[i]], rows.labels[rows.present[i]]
+            first, second = first + weight * (1 - label), second + weight * label
+        totals[0], totals[1] = first, second
+    else:
+        for i in range(np.uintp(here.size)):
+            totals[rows.labels[rows.present[i]]] += rows.weights[rows.present[i]]
     for k in range(len(totals)):
         if totals[k] > totals[here.label]:
             here.label = k
@@ -132,7 +139,7 @@ def _choose_label(rows: Rows, totals: Floats, here: Array) -> None:
 
 
 @subkernel
-def _make_leaf(rows: Rows, work: _Work, here: Array) -> None:
+def _make_leaf(rows: Rows, work: _Work, here: _OpenNode) -> None:
     """A node's rows were all alive when it was opened, so this also undoes any subtree."""
     node, label = work.nodes[here.node], here.label
     node.column, node.cut, node.missing_left, node.left, node.right = -1, 0, 0, label, 0
@@ -143,7 +150,9 @@ def _make_leaf(rows: Rows, work: _Work, here: Array) -> None:
 
 
 @subkernel
-def _open_child(rows: Rows, work: _Work, parent: Array, child: Array, number: int) -> None:
+def _open_child(
+    rows: Rows, work: _Work, parent: _OpenNode, child: _OpenNode, number: Index
+) -> None:
     """Move to the front those of the parent's rows that are alive and reach its next side."""
     node, side = work.nodes[parent.node], parent.first_side ^ parent.sides_done
     if side == 0:
@@ -167,7 +176,7 @@ def _open_child(rows: Rows, work: _Work, parent: Array, child: Array, number: in
 
 @subkernel
 def _choose_split(
-    rows: Rows, growth: Growth, work: _Work, histogram: Histogram, here: Array
+    rows: Rows, growth: Growth, work: _Work, histogram: Histogram, here: _OpenNode
 ) -> bool:
     """Write the best split of some random columns into the node, and say if it gains enough."""
     totals, tickets, node = histogram.totals, work.tickets, work.nodes[here.node]
@@ -185,9 +194,9 @@ def _choose_split(
         total, heaviest = total + totals[k], max(heaviest, totals[k])
     if heaviest == total:
         return False
-    best, search = 0.0, _next_random(work.random)
+    best, search = 0.0, next_random(work.random)
     for draw in range(min(len(tickets), _PATIENCE * growth.n_draws)):
-        pick = draw + np.int64(_next_random(work.random) >> np.uint64(33)) % (len(tickets) - draw)
+        pick = draw + np.int64(next_random(work.random) >> np.uint64(33)) % (len(tickets) - draw)
         column = tickets[pick]
         tickets[pick], tickets[draw] = tickets[draw], column
         if work.tried_in[column] != search:
@@ -203,6 +212,6 @@ def _choose_split(
 
 
 @subkernel
-def _next_random(state: Array) -> int:
+def next_random(state: Array) -> int:
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return state[0]
