@@ -36,16 +36,16 @@ class Style(NamedTuple):
         """
         size = min(1.0, n_rows / _LARGE_TABLE)
         attacked = cls(
-            leaf_cost=1.2 + 0.2 * size,
+            leaf_cost=1.7 - 0.3 * size,
             min_gain=min(0.1 + 0.3 * size, 0.25),
             draws=max(2.5 - 3 * size, 1.25),
             least_draws=0.1,
             favour=8.0 - 6 * size,
             outside_bag=0.9 * size,
             inside_bag=max(size, 0.1),
-            safe_width=0.55 - 0.15 * size,
-            hopeless_width=0.6 - 0.1 * size,
-            rest_weight=0.25,
+            safe_width=0.5 - 0.1 * size,
+            hopeless_width=0.75 - 0.25 * size,
+            rest_weight=0.5 - 0.25 * size,
         )
         pressure = min(1.0, _straddling(bins, n_rows) / _HEAVY_STRADDLING)
         pressure *= min(1.0, n_rows / _TINY_TABLE)
