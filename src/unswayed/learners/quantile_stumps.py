@@ -89,12 +89,15 @@ def _choose(points: Floats, categorical: Bools, starts: Ints, ends: Ints, found:
                     count = _add_categories(values, n, found, count)
                 else:
                     count = _add_thresholds(values, n, found, count)
+            if count == first:
+                continue
             variance = _LEAST_VARIANCE
             for s in range(first, count):
                 found[s].centre /= n_rows
                 variance += found[s].centre * (1 - found[s].centre)
+            scale = 1 / np.sqrt(variance)
             for s in range(first, count):
-                found[s].column, found[s].scale = j, 1 / np.sqrt(variance)
+                found[s].column, found[s].scale = j, scale
         firsts[group + 1] = count
     return firsts
 

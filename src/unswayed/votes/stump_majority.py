@@ -12,7 +12,7 @@ import numpy as np
 
 from unswayed.columns import Schema, Table
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints, require, require_array
-from unswayed.runtime.compiled import kernel
+from unswayed.runtime.compiled import kernel, subkernel
 from unswayed.runtime.jobs import stop_if_cancelled
 from unswayed.threats import Region
 from unswayed.votes.counting import beats
@@ -198,18 +198,35 @@ def _cast(
         for k in range(bias.shape[1]):
             for row in range(n_rows):
                 scores[row] = bias[member, k]
-            for s in range(starts[member], starts[member + 1], 2):  # two at a time is faster
-                t = min(s + 1, starts[member + 1] - 1)
-                i, low_s, high_s, weight_s = column[s], low[s], high[s], weights[s, k]
-                j, low_t, high_t, weight_t = column[t], low[t], high[t], weights[t, k] * (t > s)
+            s, end = starts[member], starts[member + 1]
+            while s < end:
+                if s + 4 <= end and min(high[s], high[s + 1], high[s + 2], high[s + 3]) == np.inf:
+                    _add_four_thresholds(scores, columns, column, low, weights[:, k], s)
+                    s += 4
+                    continue
+                j, above, upto, weight = column[s], low[s], high[s], weights[s, k]
                 for row in range(n_rows):
-                    x, y = columns[i, row], columns[j, row]
-                    yes_s, yes_t = (low_s < x) & (x <= high_s), (low_t < y) & (y <= high_t)
-                    scores[row] += weight_s * yes_s + weight_t * yes_t
+                    scores[row] += weight * ((above < columns[j, row]) & (columns[j, row] <= upto))
+                s += 1
             for row in range(n_rows):
                 ballots[member, row] = k + 1 if scores[row] > best[row] else ballots[member, row]
                 best[row] = max(best[row], scores[row])
     return ballots
+
+
+@subkernel
+def _add_four_thresholds(
+    scores: Ints, columns: Array, column: Ints, low: Array, weights: Ints, s: int
+) -> None:
+    """The common case, in one pass over the scores."""
+    places = column[s], column[s + 1], column[s + 2], column[s + 3]
+    cuts = low[s], low[s + 1], low[s + 2], low[s + 3]
+    terms = weights[s], weights[s + 1], weights[s + 2], weights[s + 3]
+    for row in range(len(scores)):
+        total = scores[row] + terms[0] * (cuts[0] < columns[places[0], row])
+        total += terms[1] * (cuts[1] < columns[places[1], row])
+        total += terms[2] * (cuts[2] < columns[places[2], row])
+        scores[row] = total + terms[3] * (cuts[3] < columns[places[3], row])
 
 
 @kernel
