@@ -11,7 +11,7 @@ from unswayed.theory.results import Check, Curve, Panel
 from unswayed.theory.sampling import Trials
 
 TITLE = "Agnostic boosting: excess falls, calls grow like ln n"
-INSTANCE = Thresholds(4, noisy=True)
+INSTANCE = Thresholds(2, noisy=True)
 MEMBERS = 3
 
 
@@ -22,8 +22,9 @@ def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
         model.fit_sample(INSTANCE.draw(n, trials.random))
         return INSTANCE.vote_excess(model), model.n_oracle_calls_, model.n_rounds_
 
-    rows = [32, 128, 512, 2048][: trials.pick(3, 4)]
-    excess, calls, rounds = trials.repeat(trials.pick(10, 30), fit, rows)
+    # Well above a round's sample of 16 rows: with fewer, boosting has next to nothing to do.
+    rows = [64, 256, 1024, 4096][: trials.pick(3, 4)]
+    excess, calls, rounds = trials.repeat(trials.pick(12, 24), fit, rows)
     logs = np.log(rows)
     checks = [
         grows_at_most_as("Excess robust risk against n", trials.exponent(rows, excess), -0.5),

@@ -35,7 +35,7 @@ class Sphere:
 
 
 def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
-    finite = trials.repeat(trials.pick(8, 50), partial(_polygon_risks, trials), ROWS)
+    finite = trials.repeat(trials.pick(12, 50), partial(_polygon_risks, trials), ROWS)
     tolerant = trials.repeat(trials.pick(16, 200), partial(_sphere_risks, trials), ROWS)
     parts = [
         _report(trials, finite, VARIANTS, "|U|", "Halfspaces in the plane, U a polygon's corners"),

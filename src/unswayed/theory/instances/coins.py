@@ -115,15 +115,15 @@ class Coins:
         each pair of counts, the best learner predicts the label that has more mass with them.
         """
         chances = _label_chances(biases)
-        seen = np.clip([biases - shifts, biases + shifts], 0, 1)
+        seen = np.clip([chances[0] - shifts, chances[0] + shifts], 0, 1)
         masses = self._counts(seen.ravel())[2]
         joint = [sum(share * next(masses) for share in weights * chance) for chance in chances]
-        return float(np.minimum(*joint).sum() - weights @ chances.min(axis=0))
+        return float(np.min(joint, axis=0).sum() - weights @ chances.min(axis=0))
 
     def _counts(self, chances: Floats) -> tuple[Ints, Ints, Iterator[Floats]]:
         """The likely (heads, tails) at one coin, and their masses for each chance of heads."""
         share = 1 / self.d
-        totals = np.arange(_least(self.n, share), self.n - _least(self.n, 1 - share) + 1)
+        totals = np.arange(int(_least(self.n, share)), self.n - int(_least(self.n, 1 - share)) + 1)
         first = _least(totals, chances.min())
         lengths = totals - _least(totals, 1 - chances.max()) - first + 1
         refuse_above(MAX_COUNTS, lengths.sum(), "pairs of counts", "Lower n, or pass one bias.")
