@@ -150,7 +150,7 @@ FAULTS = [
     (bytes(range(256)) * 4, "not Excel, Parquet or utf-8 text"),
     (SAVED["gzip"][:-9], "cut short"),
     (SAVED["parquet"][:-9], "Parquet file is damaged"),
-    (SAVED["excel"][:-99], "not a workbook"),
+    (SAVED["excel"][:-99], "damaged or cut short"),
     (workbook(May=GRID, June=GRID), "several sheets, 'May', 'June'.*--sheet"),
     (ARFF.replace("7,12,", "7,,12,"), "line 12 does not fit the 5 attributes"),
     ("1 1:2\n-1 1:x\n", "line 2 is not a label followed by"),

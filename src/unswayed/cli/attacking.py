@@ -12,7 +12,7 @@ import unswayed
 from unswayed.attacks import Poisoning, smallest_poisoning
 from unswayed.cli import terminal
 from unswayed.cli.exits import Exit, UsageError
-from unswayed.cli.options import Attacker, Kind, Running, Training
+from unswayed.cli.options import STANDARD_OUTPUT, Attacker, Kind, Running, Training
 from unswayed.cli.session import check_paths, working
 from unswayed.cli.terminal import text
 from unswayed.cli.training import Problem, check_reference
@@ -45,7 +45,7 @@ def attack(
     if files.model is not None and training != Training():
         raise UsageError("--model already says how to train: leave out the training options.")
     inputs = [files.table, files.test, files.model, attacker.threat, training.reference]
-    check_paths(inputs, [files.output])
+    check_paths(inputs, [files.output], running.json)
     check_reference(training, learner, files.table)
     saved = None if files.model is None else unswayed.load(files.model)
     with working(running, "Reading the table") as bar:
@@ -81,7 +81,7 @@ def attack(
     else:
         facts = terminal.facts(attacker_facts(threat, problem.budget))
         story = _story(found, f"{row.index.name} {line}", radius)
-        terminal.show(facts, "", *story, stderr=files.output is None)
+        terminal.show(facts, "", *story, stderr=files.output in (None, STANDARD_OUTPUT))
         if found.succeeded and files.output is None:
             terminal.show_data(csv_bytes(edits))
     return Exit.OK if found.succeeded else Exit.NOT_MET

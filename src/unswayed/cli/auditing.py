@@ -27,7 +27,7 @@ def demo(
     if not attacker.evades and attacker.poison is None:
         attacker = replace(attacker, epsilon="10%")
     learner = learner_for(attacker, training)
-    check_paths([attacker.threat, training.reference], [report])
+    check_paths([attacker.threat, training.reference], [report], prints=True)
     check_reference(training, learner)
     command = _command(["demo"], time_limit, attacker, training)
     with working(running, "Loading the data") as bar:
@@ -57,7 +57,7 @@ def audit(
 ) -> Exit:
     attacker.require_some()
     learner = learner_for(attacker, training)
-    check_paths([table, test_table, attacker.threat, training.reference], [report])
+    check_paths([table, test_table, attacker.threat, training.reference], [report], prints=True)
     check_reference(training, learner, table)
     words = ["audit", str(table), *_options({"target": target, "test": test_table})]
     command = _command(words, time_limit, attacker, training, layout)

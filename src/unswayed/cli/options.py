@@ -13,6 +13,7 @@ from unswayed.files.layout import Layout
 
 Learner = Literal["forest", "agnostic", "tree", "linear", "margin", "partition", "gibbs"]
 Kind = Literal["insertion", "deletion", "replacement", "flip", "trigger"]
+STANDARD_OUTPUT = Path("/dev/stdout")
 TablePath = Annotated[Path, Parameter(allow_leading_hyphen=True)]
 
 
@@ -134,7 +135,7 @@ def _share(_: Any, tokens: Any) -> float:
 
 
 def _output(_: Any, tokens: Any) -> Path:
-    return Path("/dev/stdout" if tokens[0].value == "-" else tokens[0].value)
+    return STANDARD_OUTPUT if tokens[0].value == "-" else Path(tokens[0].value)
 
 
 def _flat(title: str, place: int) -> Parameter:

@@ -14,7 +14,7 @@ import pandas as pd
 from unswayed.certificates import Certificates, certify
 from unswayed.cli import terminal
 from unswayed.cli.exits import Exit, UsageError
-from unswayed.cli.options import Attacker, Running
+from unswayed.cli.options import STANDARD_OUTPUT, Attacker, Running
 from unswayed.columns import Schema
 from unswayed.files.atomic import check_writable, is_stream
 from unswayed.files.threats import build_threat, read_threat
@@ -23,8 +23,15 @@ from unswayed.threats import Box
 _CONNECT_SECONDS = 10
 
 
-def check_paths(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> None:
-    """Fail before any work if an output cannot be written, or would replace another file in use."""
+def check_paths(
+    inputs: Iterable[Path | None], outputs: Sequence[Path | None], prints: bool = False
+) -> None:
+    """Fail before any work if an output cannot be written, or would replace another file in use.
+
+    A command that `prints` its result needs standard output for that.
+    """
+    if outputs.count(STANDARD_OUTPUT) + prints > 1:
+        raise UsageError("Only one result can go to standard output: name a file.")
     used = [path for path in inputs if path is not None]
     if used.count(Path("-")) > 1:
         raise UsageError("Only one table can come from standard input.")
@@ -55,7 +62,7 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise ImportError("--scheduler needs Dask: pip install 'unswayed[dask]'.") from None
+        raise ImportError('--scheduler needs Dask: pip install ".[dask]" in your clone.') from None
     try:
         return Client(address, timeout=_CONNECT_SECONDS)
     except OSError:

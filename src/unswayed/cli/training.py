@@ -60,7 +60,7 @@ def check_reference(training: Training, learner: Learner, table: Path | None = N
 
 def _estimator(learner: Learner) -> Any:
     name = RECIPES[learner].estimator
-    return getattr(unswayed if name in unswayed.__all__ else unswayed.oracles, name)()
+    return getattr(unswayed if hasattr(unswayed, name) else unswayed.oracles, name)()
 
 
 @dataclass(frozen=True, eq=False)

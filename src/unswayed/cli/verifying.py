@@ -12,17 +12,17 @@ import unswayed
 from unswayed.certificates import Certificates
 from unswayed.cli import terminal
 from unswayed.cli.exits import Exit, UsageError
-from unswayed.cli.options import Attacker, Running
+from unswayed.cli.options import STANDARD_OUTPUT, Attacker, Running
 from unswayed.cli.session import check_paths, judge, prove, threat_of, working
 from unswayed.cli.terminal import text
+from unswayed.cli.witnesses import in_few_digits
 from unswayed.cli.wording import attacker_data, attacker_facts, beside, outcomes, verdict_counts
-from unswayed.columns import Schema
-from unswayed.files.atomic import is_stream
+from unswayed.columns import Schema, Table
 from unswayed.files.layout import Layout
 from unswayed.files.tables import Request, Rows, read_table, write_csv
 from unswayed.report.audit import accuracy_of, majority_of
 from unswayed.report.words import percent
-from unswayed.threats import Box, Threat
+from unswayed.threats import Box, NumericThreat, Threat
 
 _COLUMNS_SHOWN = 5
 
@@ -87,7 +87,8 @@ def verify(
 ) -> Exit:
     if min_accuracy is not None and target is None:
         raise UsageError("--min-accuracy needs --target: accuracy is about the true labels.")
-    check_paths([files.model, files.table, attacker.threat], [files.output, files.witnesses])
+    outputs = [files.output, files.witnesses]
+    check_paths([files.model, files.table, attacker.threat], outputs, running.json)
     budget, saved = attacker.budget(None), _Saved.open(files.model, classes)
     if saved.threat is None and not attacker.evades:
         raise UsageError("This model has no threat of its own: pass --epsilon or --threat.")
@@ -108,22 +109,25 @@ def verify(
         if files.output is not None:
             write_csv(outcomes(found, rows.ids), files.output)
         if files.witnesses is not None:
-            write_csv(_witnesses(saved, rows, found), files.witnesses)
+            write_csv(_witnesses(saved, rows, found, used), files.witnesses)
     summary = _summary(rows, found, threat, budget)
     if running.json:
         terminal.show_json(summary)
     else:
-        streamed = any(path and is_stream(path) for path in (files.output, files.witnesses))
-        terminal.show(*_in_words(summary, attacker_facts(threat, budget)), stderr=streamed)
+        words = _in_words(summary, attacker_facts(threat, budget))
+        terminal.show(*words, stderr=STANDARD_OUTPUT in outputs)
     return judge(found.proven_accuracy(budget), min_accuracy)
 
 
-def _witnesses(saved: _Saved, rows: Rows, found: Certificates) -> pd.DataFrame:
+def _witnesses(saved: _Saved, rows: Rows, found: Certificates, threat: Threat) -> pd.DataFrame:
     """Each broken row as the attacker would send it, after where it was and what it now gets."""
     broken = np.flatnonzero(found.verdict == "broken")
     frame, rows = found.witness.iloc[broken], rows.take(broken)
+    if len(broken) and isinstance(threat, NumericThreat):
+        frame = in_few_digits(saved.model, frame, threat.region(Table.read(rows.X, saved.schema)))
     after = saved.to_table(saved.model.predict(frame)) if len(broken) else []
-    names = np.array(found.columns, object)
+    frame = frame.rename(columns=rows.headings)
+    names = np.array([rows.headings.get(name, name) for name in found.columns], object)
     changed = ["; ".join(names[cells]) for cells in found.changed[broken]]
     leading = [
         rows.X.index.to_series(),

@@ -1,5 +1,6 @@
 """Writing a file whole or not at all."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -7,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+_NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 
 
 @contextmanager
@@ -17,10 +20,17 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     file keeps its permissions. Pipes and devices cannot be replaced, so they are written directly.
     """
     path = Path(path)
-    if is_stream(path):
-        with path.open("ab") as stream:
-            yield stream
-        return
+    try:
+        with path.open("ab") if is_stream(path) else _replacing(path) as file:
+            yield file
+    except OSError as error:
+        if error.errno in _NO_ROOM:
+            error.filename = str(path)
+        raise
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
     target = check_writable(path)
     draft = target.with_name(f".unswayed-{secrets.token_hex(8)}.tmp")
     try:

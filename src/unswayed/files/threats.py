@@ -138,6 +138,8 @@ def _distance(value: Any, column: Column, cells: pd.Series) -> Any:
         raise ValueError(f"Column {column.name!r} is categorical, so it has no range for {value}.")
     numbers = cells.to_numpy(np.float64, na_value=np.nan)
     span = np.nan_to_num(float(np.fmax.reduce(numbers)) - float(np.fmin.reduce(numbers)))
+    if cells.dtype.kind == "b":  # nothing lies between true and false
+        share = float(np.trunc(share)) + 0.0
     return float(f"{share * span:.12g}")  # so that the number printed is the number used
 
 

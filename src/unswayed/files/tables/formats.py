@@ -1,14 +1,8 @@
-"""Opening a file and reading it in the format that its content shows."""
+"""Reading a file in the format that its content shows."""
 
-import gzip
 import io
 import re
-import shutil
-import sys
-import tempfile
-import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -21,49 +15,32 @@ from unswayed.files.tables.delimited import Pieces, read_delimited
 from unswayed.files.tables.grid import HEAD_ROWS, Grid, is_blank
 from unswayed.files.tables.request import Block, Request, listing, quoted
 from unswayed.files.tables.spelling import decimal_mark, matcher, text_of
+from unswayed.files.tables.unpacking import OLD_EXCEL, PARQUET, ZIP, check_cells, opened, peek
 from unswayed.runtime.limits import MAX_COLUMNS, refuse_above
 
-MAX_LIBSVM_CELLS = 1_000_000_000
 _PIECE_CHARACTERS = 1 << 22  # small enough that one untidy line slows only its neighbours
 _ENCODING_BYTES = 1 << 24
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARFF = re.compile(r"(?:\s|%.*\n)*+@relation", re.IGNORECASE)
 _LIBSVM_ROW = re.compile(r"[-+.\deE]+(?:[ \t]+qid:\d+)?((?:[ \t]+\d+:[-+.\deE]+)*)\s*(?:#.*)?")
 
 
 def read_blocks(path: Path, request: Request, size: int | None) -> Iterator[Block]:
     """The file, or standard input for `-`, whole or in blocks of about `size` bytes."""
-    with ExitStack() as stack:
-        file: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
-        if not file.seekable():  # formats are told apart by a look ahead, and some need to seek
-            pipe, file = file, stack.enter_context(tempfile.TemporaryFile())
-            shutil.copyfileobj(pipe, file)
-            file.seek(0)
-        try:
-            if _peek(file, 2) == b"\x1f\x8b":
-                file = stack.enter_context(gzip.GzipFile(fileobj=file, mode="rb"))
-            if _peek(file, 4) == b"PAR1":
-                yield from _read_parquet(file, size)
-            elif _peek(file, 4) in _WORKBOOKS:
-                yield _read_workbook(file, request)
-            else:
-                pieces = _pieces(file, request, size or _PIECE_CHARACTERS)
-                yield from _read_text(pieces, request, whole=size is None)
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise ValueError(f"the compressed file is damaged or cut short ({error}).") from None
-
-
-def _peek(file: IO[bytes], size: int) -> bytes:
-    start, head = file.tell(), file.read(size)
-    file.seek(start)
-    return head
+    with opened(path) as file:
+        if peek(file, 4) == PARQUET:
+            yield from _read_parquet(file, size)
+        elif peek(file, 4) in (ZIP, OLD_EXCEL):
+            yield _read_workbook(file, request)
+        else:
+            pieces = _pieces(file, request, size or _PIECE_CHARACTERS)
+            yield from _read_text(pieces, request, whole=size is None)
 
 
 def _pieces(file: IO[bytes], request: Request, size: int) -> Pieces:
     """The text in pieces that end where a row does, each with the number of its first line."""
     encoding = request.layout.encoding
     if encoding is None:
-        found = chardet.detect(_peek(file, _ENCODING_BYTES), max_bytes=_ENCODING_BYTES)["encoding"]
+        found = chardet.detect(peek(file, _ENCODING_BYTES), max_bytes=_ENCODING_BYTES)["encoding"]
         encoding = "utf-8" if found in (None, "ascii") else found
         if not encoding.lower().startswith("utf"):
             request.note(f"read as {encoding} text; pass --encoding if letters come out wrong.")
@@ -112,9 +89,13 @@ def _read_parquet(file: IO[bytes], size: int | None) -> Iterator[Block]:
     try:
         import pyarrow.parquet
     except ImportError:
-        raise ValueError("Parquet needs pyarrow: pip install 'unswayed[parquet]'.") from None
+        raise ImportError(
+            'Parquet needs pyarrow: pip install ".[parquet]" in your clone.'
+        ) from None
     try:
         source, row = pyarrow.parquet.ParquetFile(file), 1
+        if size is None:
+            check_cells(source.metadata.num_rows * source.metadata.num_columns, file.seek(0, 2))
         height = size and max(1, size // 8 // max(1, len(source.schema_arrow)))
         for batch in source.iter_batches(height) if height else [source.read()]:
             frame = batch.to_pandas()
@@ -123,6 +104,8 @@ def _read_parquet(file: IO[bytes], size: int | None) -> Iterator[Block]:
             frame.columns, frame.index = range(len(names)), range(row, row + len(frame))
             row += len(frame)
             yield Block(frame, names, "row")
+    except MemoryError:  # pyarrow's own is an ArrowException too
+        raise
     except (pyarrow.ArrowException, OSError) as error:
         raise ValueError(f"the Parquet file is damaged ({error}).") from None
 
@@ -137,12 +120,7 @@ def _read_workbook(file: IO[bytes], request: Request) -> Block:
             names = [matcher(names, str.casefold)(stated)]
             if names == [None]:
                 raise ValueError(f"it has no sheet {stated!r}, only {listing(book.sheet_names)}.")
-        sheets = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
-            for name in names
-        }
+        sheets = {name: _cells_of(book, name) for name in names}
     except python_calamine.CalamineError as error:
         raise ValueError(f"it is not a workbook that can be read ({error}).") from None
     rows = list(enumerate(_choose_sheet(sheets, request), start=1))
@@ -151,6 +129,15 @@ def _read_workbook(file: IO[bytes], request: Request) -> Block:
     cells = pd.DataFrame(list(data.values()), list(data), range(len(grid.names)), object)
     written = (cell.strip() for _, row in rows[:HEAD_ROWS] for cell in row if isinstance(cell, str))
     return Block(cells.infer_objects(), grid.names, "row", decimal_mark(written)[0])
+
+
+def _cells_of(book: Any, name: str) -> list[list[Any]]:
+    """A sheet's rows. A formula that failed reads as it would in a CSV export: `#DIV/0!`."""
+    from python_calamine import CellError
+
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    return [[cell.value if type(cell) is CellError else cell for cell in row] for row in rows]
 
 
 def _choose_sheet(sheets: dict[str, list[Any]], request: Request) -> list[Any]:
@@ -216,7 +203,7 @@ def _read_libsvm(text: str, line: int, request: Request) -> Block:
         known = (re.fullmatch(r"feature_(\d+)", name) for name in request.schema.names)
         end = max(end, first + len(request.schema.names), *(int(k[1]) + 1 for k in known if k))
     refuse_above(MAX_COLUMNS, end - first, "columns")
-    refuse_above(MAX_LIBSVM_CELLS, len(y) * end, "cells, once the zeros are filled in,")
+    check_cells(len(y) * end, len(text))
     X.resize(len(y), end)
     cells = pd.DataFrame(np.column_stack([y, X[:, first:].toarray()]), list(rows))
     return Block(cells, ["label", *(f"feature_{index}" for index in range(first, end))])

@@ -6,7 +6,7 @@ from itertools import chain, pairwise, zip_longest
 from statistics import median_high, mode
 from typing import Any
 
-from unswayed.files.tables.request import Request
+from unswayed.files.tables.request import Request, others
 from unswayed.files.tables.spelling import MISSING_NUMBERS, is_number, name_key, text_of
 
 Row = tuple[int, list[Any]]  # the line on which it starts, and its cells
@@ -41,13 +41,14 @@ class Grid:
         filled = mode(_extent(cells) for _, cells in body) if body else 0
         if header and (width < _extent(header) or filled > len(header)):
             width = len(header)
-        names = (header + [""] * width)[:width]
-        return cls(names, start, frozenset({width, max(len(header), width)}), unit)
+        widths = {width, max(len(header), width)}
+        if request.target == "last":  # a separator that ends every line starts no column
+            width = min(width, max(_extent(cells) for _, cells in rows[first:]))
+        return cls((header + [""] * width)[:width], start, frozenset({*widths, width}), unit)
 
     def data(self, rows: Iterable[Row], request: Request) -> Iterator[Row]:
         """The rows that are not blank, ragged, a sum, or a new section's title and header."""
-        filled = (row for row in rows if row[0] >= self.start and not is_blank(row[1]))
-        width = len(self.names)
+        filled, width = self._filled(rows, request), len(self.names)
         for (line, cells), (_, following) in pairwise(chain(filled, [(0, [])])):
             if self.is_header(cells) or (self.is_header(following) and _is_title(cells)):
                 continue
@@ -59,6 +60,23 @@ class Grid:
                 request.reject(f"{self.unit} {line} is a total, not a row of data", "Delete it")
             else:
                 yield line, cells[:width]
+
+    def _filled(self, rows: Iterable[Row], request: Request) -> Iterator[Row]:
+        """Nothing tells a spacer from a row of missing cells, so whoever awaits answers is told."""
+        spacers: list[int] = []
+        above_data, single = 0, len(self.names) == 1 and self.unit == "line"
+        for line, cells in (row for row in rows if row[0] >= self.start):
+            # In a single column of text, a missing cell is written "" and a spacer is not.
+            if not is_blank(cells) or (single and cells == [""]):
+                above_data = len(spacers)
+                yield line, cells
+            elif len(cells) in self.widths:
+                spacers.append(line)
+        if above_data and request.schema is not None and request.target is None:
+            request.note(
+                f"{self.unit} {spacers[0]} is empty{others(above_data)}, so it gets no answer. "
+                "For a row of missing cells, write ? in one."
+            )
 
     def is_header(self, cells: list[Any]) -> bool:
         for cell, name in zip_longest(cells, self.names, fillvalue=""):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from unswayed.columns import Column
 from unswayed.files.tables import spelling
-from unswayed.files.tables.request import Block, Request, listing, quoted
+from unswayed.files.tables.request import Block, Request, listing, others, quoted
 from unswayed.files.tables.spelling import BLANKS, MISSING_NUMBERS, TRUTHS
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints
 
@@ -45,7 +45,7 @@ class Cells:
         self._reject(blank, f"has no label in column {self._name!r}", "Label it")
         if classes is not None:
             return self._known_labels([match(text) for text in texts], classes)
-        if not categorical and self._is_numeric(BLANKS):
+        if not categorical and self._is_numeric(BLANKS) and not any(map(spelling.is_code, texts)):
             return self._numeric_labels()
         if not categorical:
             self._require_one_spelling()
@@ -82,6 +82,10 @@ class Cells:
         return [spelling.text_of(value) for value in self._factors[1]]
 
     @cached_property
+    def _figures(self) -> list[str]:
+        return spelling.without_currency(self._texts)
+
+    @cached_property
     def _counts(self) -> Ints:
         return np.bincount(self._codes % len(self._texts), minlength=len(self._texts))
 
@@ -102,7 +106,7 @@ class Cells:
         if self._column.dtype.kind in "fiub":
             return True
         filled = [
-            pair for pair in zip(self._texts, self._counts, strict=True) if pair[0] not in missing
+            pair for pair in zip(self._figures, self._counts, strict=True) if pair[0] not in missing
         ]
         many = len(filled) > _FEW_VALUES
         lead = 0
@@ -131,7 +135,7 @@ class Cells:
         """The number in each distinct cell."""
         mark = self._decimal_mark()
         numbers, stray = np.full(len(self._texts), np.nan), np.zeros(len(self._texts), bool)
-        for index, (value, text) in enumerate(zip(self._factors[1], self._texts, strict=True)):
+        for index, (value, text) in enumerate(zip(self._factors[1], self._figures, strict=True)):
             number = spelling.number_in(text, mark if isinstance(value, str) else ".")
             number = TRUTHS.get(text.lower()) if number is None else number
             if number is not None:
@@ -152,10 +156,10 @@ class Cells:
     def _decimal_mark(self) -> str:
         if mark := self.request.layout.decimal or self.block.decimal:
             return mark
-        written = (value.strip() for value in self._factors[1] if isinstance(value, str))
-        mark, doubtful = spelling.decimal_mark(written)
+        cells = zip(self._factors[1], self._figures, strict=True)
+        mark, doubtful = spelling.decimal_mark(text for raw, text in cells if isinstance(raw, str))
         if mark is None and doubtful:
-            rows = np.array([text == doubtful for text in self._texts])[self._codes]
+            rows = np.array([text == doubtful for text in self._figures])[self._codes]
             raise ValueError(
                 f"{self._where(rows)} holds {doubtful!r} in column {self._name!r}, which could be "
                 "a fraction or thousands. Name the decimal mark: --decimal . or --decimal ,"
@@ -175,6 +179,15 @@ class Cells:
             return spelling.category_of(text) if number is None else number
 
         codes, values = pd.factorize(np.array([read(text) for text in self._texts], object))
+        if known:
+            seen = set(known)
+            unseen = np.array([*(value not in seen for value in values), False])[codes][self._codes]
+            if unseen.any():  # often a date or a code that is spelled another way
+                word = quoted(self._texts[self._codes[unseen.argmax()]])
+                self.request.note(
+                    f"{self._where(unseen)} holds {word} in column {self._name!r}, a category "
+                    f"that training never saw{others(int(unseen.sum()))}."
+                )
         return pd.Categorical.from_codes(codes[self._codes], pd.Index(values, object))
 
     def _numeric_labels(self) -> Array:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,18 +19,22 @@ _ENOUGH_ROWS = 20  # in fewer, a column's values may all differ by chance
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """The rows of a table. `X` is indexed by each row's line in the file."""
+    """The rows of a table. `X` is indexed by each row's line in the file.
+
+    `headings` has the file's own name for each column of `X`, which a model may spell otherwise.
+    """
 
     X: pd.DataFrame
     y: pd.Series | None
     ids: pd.Series | None
+    headings: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.X)
 
     def take(self, rows: Ints) -> "Rows":
         y, ids = (None if part is None else part.iloc[rows] for part in (self.y, self.ids))
-        return Rows(self.X.iloc[rows], y, ids)
+        return Rows(self.X.iloc[rows], y, ids, self.headings)
 
 
 def read_table(path: str | os.PathLike[str], request: Request | None = None) -> Rows:
@@ -86,7 +90,8 @@ def _convert(block: Block, request: Request) -> Rows:
     }
     if not features:
         raise ValueError("it has no columns to learn from. Is --separator needed?")
-    rows = Rows(pd.DataFrame(features, lines, copy=False), y, ids)
+    headings = {name: block.names[parts.features[name]] or name for name in features}
+    rows = Rows(pd.DataFrame(features, lines, copy=False), y, ids, headings)
     if not known:
         for name in filter(lambda name: _identifies_rows(rows.X[name]), features):
             request.note(

@@ -53,10 +53,9 @@ class Request:
 
     def reject(self, fault: str, remedy: str = "Mend it", count: int = 1) -> None:
         """Stop at bad lines, unless they are to be skipped."""
-        more = f" ({count - 1:,} more like it)" if count > 1 else ""
         if not self.layout.skip_bad_lines:
-            raise ValueError(f"{fault}{more}. {remedy}, or pass --skip-bad-lines.")
-        self.note(f"skipped: {fault}{more}.")
+            raise ValueError(f"{fault}{others(count)}. {remedy}, or pass --skip-bad-lines.")
+        self.note(f"skipped: {fault}{others(count)}.")
 
     @cached_property
     def keys(self) -> set[str]:
@@ -150,6 +149,11 @@ class _Names:
         for name in (self.full[place] for place in places if place is not None):
             if counts[name] > 1:
                 raise ValueError(f"{counts[name]} columns are named {name!r}: rename all but one.")
+
+
+def others(count: int) -> str:
+    """What follows the first of this many faults."""
+    return f" ({count - 1:,} more like it)" if count > 1 else ""
 
 
 def listing(values: Sequence[Any], most: int = 12) -> str:

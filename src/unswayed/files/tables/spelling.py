@@ -29,7 +29,9 @@ _NUMBERS = {
 }
 _TO_PYTHON = {mark: str.maketrans(mark, ".", f"{group} '\u2019") for mark, group in (".,", ",.")}
 _TO_ASCII = str.maketrans("\u2212\u00a0\u202f\u2009", "-   ")
-_QUANTITY = re.compile(r"[-+(]?[$€£¥]? ?-?(\d(?:[\d., ]*\d)?)[-)]? ?[^\d\s]{0,5}")
+_QUANTITY = re.compile(r"[-+(]?[$€£¥₹]? ?-?(\d(?:[\d., ]*\d)?)[-)]? ?[^\d\s]{0,5}")
+_CURRENCY = re.compile(r"[$€£¥₹]")
+_CODE = re.compile(r"0\d")
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
@@ -60,6 +62,21 @@ def is_quantity(text: str) -> bool:
     """Whether the text is a number with something attached: `12 kg`, `$5`, `(3.50)`."""
     quantity = _QUANTITY.fullmatch(text)
     return quantity is not None and is_number(quantity[1])
+
+
+def without_currency(texts: list[str]) -> list[str]:
+    """A column's cells with `$5` as `5`. Amounts in several currencies are left as they are."""
+    signs = set(_CURRENCY.findall("".join(texts)))
+    if len(signs) != 1:
+        return texts
+    (sign,) = signs
+    bare = (text.replace(sign, "", 1).strip() for text in texts)
+    return [cell if is_number(cell) else text for cell, text in zip(bare, texts, strict=True)]
+
+
+def is_code(text: str) -> bool:
+    """Whether a label would lose something as a number: `007`, `$5`."""
+    return bool(_CODE.match(text) or _CURRENCY.search(text))
 
 
 def decimal_mark(texts: Iterable[str]) -> tuple[str | None, str | None]:
