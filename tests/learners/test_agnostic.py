@@ -7,6 +7,7 @@ from unswayed import AgnosticRobustClassifier, Box, certify
 from unswayed.columns import Table
 from unswayed.estimator import VoteClassifier
 from unswayed.oracles import FiniteClassifier, RobustLinearClassifier, RobustTreeClassifier
+from unswayed.oracles.robust_loss import examine
 from unswayed.votes.forest import Forest
 
 
@@ -80,3 +81,15 @@ def test_an_oracle_that_cannot_be_verified_is_an_error():
 def test_a_single_realizable_row_gives_the_oracles_own_model():
     model = AgnosticRobustClassifier(threat=Box(5)).fit([[0.0], [1.0]], [0, 1])
     assert (model.n_realizable_, model.n_rounds_, model.n_oracle_calls_) == (1, 0, 1)
+
+
+def test_by_default_no_search_has_a_deadline(monkeypatch):
+    limits = []
+
+    def watched(vote, sample, time_limit, n_jobs):
+        limits.append(time_limit)
+        return examine(vote, sample, time_limit, n_jobs)
+
+    monkeypatch.setattr("unswayed.learners.agnostic.examine", watched)
+    AgnosticRobustClassifier(threat=Box(0.6), random_state=0).fit(*noisy())
+    assert set(limits) == {np.inf}

@@ -10,6 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from twins import box_points
 
 from unswayed import Ball, Box, CoverGibbsClassifier, certify
+from unswayed.learners.cover import paper_subsample_size
 from unswayed.learners.cover.halfspaces import cover_halfspaces
 from unswayed.learners.gibbs import paper_beta
 
@@ -160,3 +161,9 @@ def test_covers_past_the_limit_are_refused_at_once():
 
 def test_scikit_learn_accepts_it():
     check_estimator(CoverGibbsClassifier(), on_skip=None)
+
+
+@pytest.mark.parametrize("arguments", [(0, 5, 100), (2, 0, 100), (2, 5, 0.5)])
+def test_the_subsample_size_needs_whole_positive_numbers(arguments):
+    with pytest.raises(ValueError, match="whole number"):
+        paper_subsample_size(*arguments)

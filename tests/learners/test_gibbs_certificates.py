@@ -271,3 +271,23 @@ def test_backdoors_within_the_radius_fail_on_a_real_table(kind):
         count = int(radius - n_deleted)
         poisoned = refit(model, *edited(X, y, deleted, corners[[corner] * count], [rival] * count))
         assert (poisoned.predict(corners) == label).all()
+
+
+@pytest.mark.parametrize("p", [1, 2])
+@pytest.mark.parametrize("unit", [1e-200, 1.0, 1e200])
+def test_a_ball_of_any_size_reaches_the_boundary(unit, p):
+    X = np.random.default_rng(0).uniform(0, 10, (200, 2)) * unit
+    model = GibbsClassifier(reference=X.copy(), beta=1.0).fit(X, X[:, 0] > 5 * unit)
+    x, z = np.array([[[4, 5]], [[6, 5]]]) * unit
+    assert model.predict(x) != model.predict(z)
+    assert certify(model, x, threat=Ball(3 * unit, p)).verdict != "robust"
+
+
+@pytest.mark.parametrize("hypotheses", ["stumps", "trees"])
+def test_a_witness_leaves_idle_columns_alone(hypotheses):
+    X = np.random.default_rng(0).normal(size=(400, 8))
+    model = GibbsClassifier(hypotheses, beta=0.5).fit(X, X[:, 5] > 0)
+    result = certify(model, X[:60], threat=Box(0.5))
+    moved = (result.witness != X[:60])[result.verdict == "broken"]
+    assert len(moved) > 10
+    assert (moved == (np.arange(8) == 5)).all()

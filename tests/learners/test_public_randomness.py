@@ -37,5 +37,6 @@ def test_a_learner_without_probabilities_is_refused():
         PublicRandomnessClassifier(LinearSVC()).fit(X, np.arange(10) % 2)
 
 
-def test_scikit_learn_accepts_it():
-    check_estimator(PublicRandomnessClassifier(LogisticRegression(), threshold=0.5), on_skip=None)
+@pytest.mark.parametrize("estimator", [None, LogisticRegression()])
+def test_scikit_learn_accepts_it(estimator):
+    check_estimator(PublicRandomnessClassifier(estimator, threshold=0.5), on_skip=None)

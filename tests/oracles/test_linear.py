@@ -163,3 +163,11 @@ def test_one_class_and_identical_rows():
 def test_bad_parameters_are_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         RobustLinearClassifier(**bad).fit(*noisy(10))
+
+
+@pytest.mark.parametrize("outlier", [1e9, 1e12, 1e14, 1e16, 1e30])
+def test_an_outlier_that_blurs_the_other_rows_gives_no_false_claim_of_exactness(outlier):
+    X, y = np.array([[0], [1], [2], [3], [outlier]]), np.array([0, 1, 1, 1, 1])
+    model = RobustLinearClassifier(Box(0.1), random_state=0).fit(X, y)
+    assert model.exact_ == (not lost(model, X, y).any())
+    assert model.exact_ or outlier > 1e12

@@ -4,8 +4,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
-from unswayed import Ball, Box
+from unswayed import Ball, Box, certify
 from unswayed.columns import Schema, Table
 from unswayed.votes.forest import Forest
 from unswayed.votes.halfspaces import LinearMajority, LinearScores, term_starts
@@ -231,3 +232,21 @@ def test_majorities_are_sound_with_weights_of_any_size_and_unbounded_ends(seed):
     region = Box([(0, np.inf), [0.3, np.inf][seed > 3]]).region(table)
     result, _ = compare(majority(members, 2 + seed % 2), region, values.clip)
     assert (result.holds | result.found).any()
+
+
+@pytest.mark.parametrize(
+    ("slopes", "x", "threat", "z"),
+    [
+        ([10, -1], [1e-171, 0], Ball(1e-170, p=2), [-1e-171, 0]),
+        ([10, -1], [9e99, 0], Box(columns={1: (0, np.inf)}), [9e99, 1e200]),
+        ([1, -1e-120], [1, 0], Box(columns={1: (0, np.inf)}), [1, 1e200]),
+        ([10, -1], [1e200, 1e150], Box(columns={1: 1e202}), [1e200, 1e202]),
+        ([1, 1], [9e99, 9e99], Ball(1.9e100, p=1), [-1e98, -1e98]),
+        ([1, 1], [9e99, 9e99], Ball(1.3e100, p=2), [-1e98, -1e98]),
+    ],
+)
+def test_tiny_and_huge_numbers_hide_no_attack(slopes, x, threat, z):
+    model = LogisticRegression().fit(np.eye(2), [0, 1])
+    model.coef_[:], model.intercept_[:] = slopes, 0
+    assert model.predict([x, z]).tolist() == [1, 0]
+    assert certify(model, [x], threat=threat).verdict != "robust"

@@ -10,7 +10,8 @@ from unswayed.attacks.tables import one_row
 from unswayed.attacks.triggers import choose_trigger, stamp
 from unswayed.attacks.victim import Victim
 from unswayed.columns import Table, differing, open_frame
-from unswayed.estimator import check_whole, encode_labels
+from unswayed.columns.labels import encode_labels
+from unswayed.estimator import check_whole
 from unswayed.runtime.arrays import Array
 from unswayed.threats import Threat, require_threat
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from unswayed.columns import count_rows, open_frame, take_rows
-from unswayed.threats.choices import join_rows, split_rows
+from unswayed.threats.choices import join_rows, retyped, split_rows
 
 
 def stack_rows(X: Any, rows: Any) -> Any:
@@ -16,13 +16,7 @@ def stack_rows(X: Any, rows: Any) -> Any:
     if isinstance(X, pd.DataFrame):
         stacked = pd.concat([X, rows], ignore_index=True)
         for place, dtype in enumerate(X.dtypes):
-            cells = stacked.iloc[:, place]
-            if isinstance(dtype, pd.CategoricalDtype):
-                new = pd.Index(cells.dropna().unique().tolist()).difference(dtype.categories)
-                known = dtype.categories.append(new) if len(new) else dtype.categories
-                stacked.isetitem(place, pd.Categorical(cells, known, dtype.ordered))
-            elif isinstance(dtype, pd.StringDtype):
-                stacked.isetitem(place, cells.astype(dtype))
+            stacked.isetitem(place, retyped(stacked.iloc[:, place], dtype))
         return stacked
     if not nw.dependencies.is_into_dataframe(X):
         return np.concatenate([X, rows])

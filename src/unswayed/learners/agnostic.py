@@ -40,7 +40,8 @@ class AgnosticRobustClassifier(VoteClassifier):
     n_estimators
         Oracle calls in each round's vote.
     time_limit
-        Seconds to verify a vote on one row, after which the row counts as lost.
+        Seconds to verify a vote on one row, after which the row counts as lost. None, the
+        default, never reads the clock, so that a fit can be repeated exactly.
     tolerance
         Train against the threat enlarged by the factor `1 + tolerance`.
     n_jobs
@@ -62,7 +63,7 @@ class AgnosticRobustClassifier(VoteClassifier):
         *,
         threat: Threat | None = None,
         n_estimators: int = 11,
-        time_limit: float | None = 1.0,
+        time_limit: float | None = None,
         tolerance: float = 0.0,
         n_jobs: int | None = None,
         random_state: Any = None,

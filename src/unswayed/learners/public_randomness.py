@@ -79,6 +79,7 @@ class PublicRandomnessClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstima
         Its `predict_proba` must be exact: the chance of each label over all of the learner's
         own randomness. Averaged over seeds, the wrapper then errs under attack exactly as often
         as the learner that keeps its coins secret. Sampled probabilities can be attacked.
+        By default a `GibbsClassifier`.
     threshold
         "random", or a fixed r, which makes a deterministic learner with no such guarantee.
     random_state
@@ -86,17 +87,17 @@ class PublicRandomnessClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstima
     """
 
     def __init__(
-        self, estimator: Any, *, threshold: float | str = "random", random_state: Any = None
+        self, estimator: Any = None, *, threshold: float | str = "random", random_state: Any = None
     ) -> None:
         self.estimator = estimator
         self.threshold = threshold
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        if not hasattr(self.estimator, "predict_proba"):
+        if not hasattr(self._given(), "predict_proba"):
             raise ValueError(f"{self.estimator!r} has no predict_proba to threshold.")
         self.seed_ = draw_seed(self.random_state, fresh=is_random(self.threshold))
-        self.estimator_ = clone(self.estimator).fit(X, y)
+        self.estimator_ = clone(self._given()).fit(X, y)
         self.classes_ = self.estimator_.classes_
         self.public_weights_ = public_weights(self.threshold, len(self.classes_), self.seed_)
         return self
@@ -110,7 +111,16 @@ class PublicRandomnessClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstima
     def n_features_in_(self) -> int:
         return self.estimator_.n_features_in_
 
+    @property
+    def feature_names_in_(self) -> Array:
+        return self.estimator_.feature_names_in_
+
+    def _given(self) -> Any:
+        from unswayed.learners.gibbs import GibbsClassifier  # it builds on this module
+
+        return GibbsClassifier() if self.estimator is None else self.estimator
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags = get_tags(self.estimator).input_tags
+        tags.input_tags = get_tags(self._given()).input_tags
         return tags

@@ -42,7 +42,8 @@ def best_interval(sample: Sample) -> Forest | None:
             kept = np.maximum.accumulate(by_start) + by_end + missing[[inner, outer]].max()
             if kept.max() > most:
                 end = int(kept.argmax()) + 1
-                cuts = [_between(*ends[i : i + 2]) for i in (by_start[:end].argmax(), end)]
+                gaps = np.array([by_start[:end].argmax(), end])
+                cuts = between(ends[gaps], ends[gaps + 1])
                 inside = missing[inner] > missing[outer]
                 nodes = [
                     [column, 0, not inside, 1, 2],
@@ -64,6 +65,7 @@ def _weight_up_to(ends: Floats, values: Floats, sample: Sample) -> Floats:
     return weights[:, :-1].cumsum(axis=1)
 
 
-def _between(below: float, above: float) -> float:
-    halfway = below / 2 + above / 2
-    return halfway if below <= halfway < above else below
+def between(lower: Floats, upper: Floats) -> Floats:
+    """Thresholds that separate each lower value from its upper one: halfway, where floats allow."""
+    middle = lower / 2 + upper / 2
+    return np.where((lower <= middle) & (middle < upper), middle, lower)

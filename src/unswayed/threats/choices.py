@@ -71,7 +71,7 @@ def join_rows(rows: list[Any], like: Any) -> Any:
     if isinstance(like, pd.DataFrame):
         frame = pd.DataFrame(rows, columns=like.columns)
         for name, dtype in like.dtypes.items():
-            frame[name] = _retyped(frame[name], dtype)
+            frame[name] = retyped(frame[name], dtype)
         return frame
     if isinstance(like, pd.Series):
         return pd.Series(rows, name=like.name)
@@ -93,10 +93,10 @@ def _as_array(row: Sequence[Any]) -> Any:
     return np.array(row) if all(isinstance(cell, Real) for cell in row) else row
 
 
-def _retyped(cells: pd.Series, dtype: Any) -> Any:
+def retyped(cells: pd.Series, dtype: Any) -> Any:
     """The cells in their column's type, unless that would change one of them."""
     if isinstance(dtype, pd.CategoricalDtype):
-        new = pd.Index(cells.dropna().unique()).difference(dtype.categories)
+        new = pd.Index(cells.dropna().unique().tolist()).difference(dtype.categories)
         known = dtype.categories.append(new) if len(new) else dtype.categories
         return pd.Categorical(cells, known, dtype.ordered)
     if cells.dtype != dtype:

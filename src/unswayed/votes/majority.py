@@ -63,11 +63,12 @@ class Majority(Vote):
             wavering += ~own.holds
             useful = own.found & (ballots == labels)
             tried += useful
-            self._try(own.points, useful & (tried <= _WITNESSES_TRIED), region, labels, result)
+            wanted = useful & (tried <= _WITNESSES_TRIED)
+            try_witnesses(self, own.points, wanted, region, labels, result)
             moved = useful[:, None] & differing(own.points, region.points)
             further = ~(np.abs(own.points - region.points) <= np.abs(overlaid - region.points))
             overlaid = np.where(moved & further, own.points, overlaid)
-        self._try(overlaid, tried > 1, region, labels, result)
+        try_witnesses(self, overlaid, tried > 1, region, labels, result)
         result.gaps[:] = counted_gaps(steady, steady + wavering[:, None], labels)
         result.holds[:] = beats(result.gaps, labels).all(axis=1)
         return result
@@ -78,14 +79,16 @@ class Majority(Vote):
             require(isinstance(member, Vote), "a member of a majority is not a vote")
             member.check(schema, n_classes)
 
-    def _try(
-        self, points: Floats, wanted: Bools, region: Region, labels: Ints, result: Search
-    ) -> None:
-        rows = np.flatnonzero(wanted & ~result.found & region.contains(points))
-        if len(rows):
-            moved = Table.read(region.take(rows).decode(points[rows]), region.table.schema)
-            rows = rows[self.predict(moved) != labels[rows]]
-            result.found[rows], result.points[rows] = True, points[rows]
+
+def try_witnesses(
+    vote: Vote, points: Floats, wanted: Bools, region: Region, labels: Ints, result: Search
+) -> None:
+    """Add to the result those of the wanted points at which the whole vote loses its label."""
+    rows = np.flatnonzero(wanted & ~result.found & region.contains(points))
+    if len(rows):
+        moved = Table.read(region.take(rows).decode(points[rows]), region.table.schema)
+        rows = rows[vote.predict(moved) != labels[rows]]
+        result.found[rows], result.points[rows] = True, points[rows]
 
 
 def majority(members: Sequence[Vote], n_classes: int) -> Vote:

@@ -123,7 +123,7 @@ class CoverGibbsClassifier(MixtureClassifier):
         if self.subsample_size is not None:
             return check_whole(self.subsample_size, "subsample_size", 1)
         if self.vc_dimension is not None:
-            dimension = check_whole(self.vc_dimension, "vc_dimension", 1)
+            dimension = self.vc_dimension
         elif callable(self.hypotheses):
             raise ValueError("With your own enumeration, pass vc_dimension or subsample_size.")
         elif self.hypotheses == "halfspaces":
@@ -135,4 +135,6 @@ class CoverGibbsClassifier(MixtureClassifier):
 
 def paper_subsample_size(vc_dimension: int, budget: int, n_rows: int) -> int:
     """sqrt(d / (4 eta)) rounded down, where eta = budget / n; and at least d."""
+    vc_dimension = check_whole(vc_dimension, "vc_dimension", 1)
+    budget, n_rows = check_whole(budget, "budget", 1), check_whole(n_rows, "n_rows", 1)
     return max(isqrt(vc_dimension * n_rows // (4 * budget)), vc_dimension)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unswayed.learners.cover.plan import Plan, chances, fingerprints
-from unswayed.learners.gibbs.grid import between
+from unswayed.oracles.intervals import between
 from unswayed.runtime.arrays import Floats, Ints
 from unswayed.runtime.jobs import stop_if_cancelled
 from unswayed.votes.mixtures import GridMixture

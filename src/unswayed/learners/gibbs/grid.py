@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unswayed.columns import Schema, Table
+from unswayed.oracles.intervals import between
 from unswayed.runtime.arrays import Bools, Floats, Ints, require, require_array
 
 _LEAF_PRIOR = 0.01
@@ -60,12 +61,6 @@ class Grid:
         for name in "above", "upto", "log_prior":
             require_array(getattr(self, name), name, np.float64, len(self))
         require((self.above < self.upto) & np.isfinite(self.log_prior), "a test is malformed")
-
-
-def between(lower: Floats, upper: Floats) -> Floats:
-    """Thresholds that separate each lower value from its upper one: halfway, where floats allow."""
-    middle = lower / 2 + upper / 2
-    return np.where((lower <= middle) & (middle < upper), middle, lower)
 
 
 def _fixed_tests(n_codes: int, size: int) -> tuple[Floats, Floats, Floats]:

@@ -12,10 +12,11 @@ import numpy as np
 
 from unswayed.columns import Table
 from unswayed.oracles.hypotheses import predictions
-from unswayed.runtime.arrays import Bools, Floats, Ints
+from unswayed.runtime.arrays import Floats, Ints
 from unswayed.runtime.jobs import stop_if_cancelled
 from unswayed.threats import Region
 from unswayed.votes.forest import Forest
+from unswayed.votes.majority import try_witnesses
 from unswayed.votes.mixtures.logs import log_sum, log_sum_where
 from unswayed.votes.opaque import Opaque
 from unswayed.votes.vote import Search
@@ -41,7 +42,7 @@ def search_list(
         alone = opaque.search(region, ballots[member], time_limit / len(ballots))
         steady[member] = alone.holds
         if rank < _WITNESSES_TRIED:
-            _keep_witnesses(vote, region, labels, alone.points, alone.found, result)
+            try_witnesses(vote, alone.points, alone.found, region, labels, result)
         if exact and not alone.holds.all() and (tree := _as_tree(opaque, region.table)):
             trees[member] = tree
     offsets, rounding = vote.decision.offsets, vote.decision.rounding
@@ -70,16 +71,6 @@ def _as_tree(member: Opaque, table: Table) -> Forest | None:
     if subject is None or len(subject.classes) != 2:
         return None
     return subject.vote if isinstance(subject.vote, Forest) and subject.vote.is_ballot else None
-
-
-def _keep_witnesses(
-    vote: "ListMixture", region: Region, labels: Ints, points: Floats, found: Bools, result: Search
-) -> None:
-    """Keep those of one hypothesis's witnesses that change the whole mixture's prediction."""
-    if (found & ~result.found).any():
-        moved = Table.read(region.decode(points), region.table.schema)
-        lost = found & (vote.predict(moved) != labels)
-        result.found[lost], result.points[lost] = True, points[lost]
 
 
 class _Defection:

@@ -7,6 +7,7 @@ from unswayed.columns import Table
 from unswayed.estimator import Sample
 from unswayed.runtime.arrays import Floats
 from unswayed.threats import Choices
+from unswayed.threats.categories import category_ends
 from unswayed.threats.choices import join_rows
 
 
@@ -22,17 +23,12 @@ def column_ends(sample: Sample) -> tuple[Floats, Floats]:
     if not region.moving.any():
         return points, points
     low, high = region.ends(slice(None))
-    for column, swaps in region.swaps.items():
-        codes = np.append(np.arange(swaps.allowed.shape[1] - 1), np.nan)
-        for group, allowed in enumerate(swaps.allowed):
-            rows = np.flatnonzero((swaps.group == group) & region.moving)
-            for code in codes[allowed][[0, -1]] if allowed.any() else ():
-                low[rows, column] = np.minimum(low[rows, column], code)
-                high[rows, column] = np.maximum(high[rows, column], code)
-            if not allowed[:-1].any():
-                rows = rows[~np.isnan(points[rows, column])]
-            torn = rows[np.isnan(low[rows, column])]
-            low[torn, column], high[torn, column] = -np.inf, np.inf
+    for column in region.swaps:
+        missing = sample.table.schema.n_codes[column]  # its place comes after the codes
+        least, most = category_ends(region, column, np.arange(missing + 1.0))
+        cases = [least == missing, most == missing]
+        low[:, column] = np.select(cases, [np.nan, -np.inf], least)
+        high[:, column] = np.select(cases, [np.nan, np.inf], most)
     return low, high
 
 

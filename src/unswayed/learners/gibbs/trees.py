@@ -57,7 +57,8 @@ class TreePosterior(Posterior):
                 sides = grid.sides(lows, highs, tests).astype(np.float32)  # exact below 2**24 rows
                 both = sides.T @ sides if depth == 2 else sides.sum(axis=0)
                 class_counts += both.astype(np.int32)
-        return cls(beta, grid, np.ascontiguousarray(counts.transpose(1, 2, 0)), low.shape[1])
+        narrowest = np.min_scalar_type(counts.max())  # these are most of a model's size
+        return cls(beta, grid, counts.transpose(1, 2, 0).astype(narrowest, "C"), low.shape[1])
 
     def mixture(self, decision: Decision) -> GridMixture:
         knots = [self.grid.knots(column) for column in range(self.n_columns)]
@@ -101,7 +102,9 @@ class TreePosterior(Posterior):
         check_beta(self.beta)
         require(isinstance(self.grid, Grid), "the trees have no grid")
         self.grid.check(schema)
-        require_array(self.counts, "counts", np.int32, None, 2 * len(self.grid), n_classes)
+        whole = isinstance(self.counts, np.ndarray) and self.counts.dtype.kind in "iu"
+        require(whole, "counts are not whole numbers")
+        require_array(self.counts, "counts", self.counts.dtype, None, 2 * len(self.grid), n_classes)
         require(len(self.counts) in (1, 2 * len(self.grid)), "counts has the wrong shape")
         require(self.n_columns == len(schema.columns), "the grid has other columns")
 

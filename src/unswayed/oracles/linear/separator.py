@@ -22,6 +22,7 @@ from unswayed.votes.halfspaces.terms import Space
 
 MAX_CUT_CELLS = 30_000_000
 _ZERO = 1e-13  # a margin this thin, beside the cuts that make it, is lost to rounding
+_BLUR = 100 * _ZERO
 _WIDE_ENOUGH, _IDLE = 0.8, 1.05  # in units of the widest margin that the known cuts allow
 _COST_OF_A_ROUND, _COST_OF_A_CELL = 500_000, 30
 
@@ -71,7 +72,10 @@ class Separator:
                 cuts = np.concatenate([self._cuts[known], rays])
                 coefficients, used = self._nearest(cuts)
                 if coefficients is None:
-                    return found, np.unique(np.append(self._owners[known], ray_owners)[used])
+                    core = np.unique(np.append(self._owners[known], ray_owners)[used])
+                    if not self._tells_apart(core):
+                        raise OutOfEffort
+                    return found, core
                 weights = as_weights(coefficients, problem, escapes)
                 gaps = np.where(self._rivals(rows), problem.gaps(weights), np.inf)
                 found = weights if gaps.min() > 0 else found
@@ -85,6 +89,13 @@ class Separator:
             if found is None:
                 raise
             return found, np.empty(0, np.int64)
+
+    def _tells_apart(self, core: Ints) -> bool:
+        """Whether the cuts kept these rows' values apart. An outlier's scale can merge them."""
+        centres, factors = self._problem.scaling
+        values = np.sort(self._problem.space.points[core], axis=0)
+        steps, sizes = np.diff(values, axis=0) * factors, np.abs(values[1:] - centres) * factors
+        return not ((steps > 0) & (steps < _BLUR * np.maximum(sizes, 1))).any()
 
     def _forget(self, cuts: Ints) -> None:
         self._cuts = np.delete(self._cuts, cuts, axis=0)

@@ -115,11 +115,12 @@ def _spend(norm: int, budget: float, rate: Floats, reach: Floats, step: Floats) 
     """Choose steps in [0, reach], within the budget, with the largest sum of rate * step.
 
     Norms 0 and 1 take the best columns first. Norm 2 steps in proportion to the rates, holds the
-    columns that reach their ends there, and shares out what is left again.
+    columns that reach their ends there, and shares out what is left again. It squares shares of
+    the budget, as the squares of lengths can underflow or overflow.
     """
     for j in range(len(rate)):
         step[j] = reach[j] if norm < 0 and rate[j] > 0 else 0.0
-    left = budget * budget if norm == 2 else budget
+    left = 1.0 if norm == 2 and budget > 0 else budget
     while norm >= 0 and left > 0:
         best, top = -1, 0.0
         for j in range(len(rate)):
@@ -136,12 +137,12 @@ def _spend(norm: int, budget: float, rate: Floats, reach: Floats, step: Floats) 
         for j in range(len(rate)):
             if step[j] < reach[j]:
                 squares += (rate[j] / top) ** 2
-        length, held = np.sqrt(left / squares), False
+        length, held = budget * np.sqrt(left / squares), False
         for j in range(len(rate)):
             if step[j] < reach[j]:
                 step[j] = min(reach[j], rate[j] / top * length)
                 if step[j] == reach[j]:
-                    left, held = left - reach[j] ** 2, True
+                    left, held = left - (reach[j] / budget) ** 2, True
         if not held:
             return
 
@@ -181,8 +182,11 @@ def descend(
             gap += slope * x - doubt * abs(x)
             rate, end = abs(slope) + doubt, low if slope > 0 else high if slope < 0 else x
             reach = abs(end - x) if doubt <= abs(slope) else max(x - low, high - x)
-            if not rounding.own and max(-low, high) == LARGEST and a[start] * b[start] > 0:
-                gap = -np.inf  # in the original, both scores may overflow into a tie
+            if not rounding.own and max(-low, high) == LARGEST:
+                # The original reads on past our largest number, where two scores can overflow.
+                harmful = slope != 0 and abs(end) == LARGEST
+                if harmful or a[start] * b[start] > 0:
+                    gap = -np.inf
         work[0, column], work[1, column], work[3, column] = rate, reach, end
     _spend(space.norm, space.budgets[row], work[0], work[1], work[2])
     for column in range(space.points.shape[1]):

@@ -65,7 +65,8 @@ class LinearScores(Vote):
                 points, lost = self._attack(region.take(rows), labels[rows], rival)
                 result.found[rows[lost]], result.points[rows[lost]] = True, points[lost]
         if region.norm == 1 and region.whole.any():
-            for row in np.flatnonzero(~result.holds & ~result.found).tolist():
+            bounded = np.isfinite(result.gaps).all(axis=1)
+            for row in np.flatnonzero(bounded & ~result.holds & ~result.found).tolist():
                 self._settle(region, row, labels, time_limit, result)
         return result
 

@@ -70,7 +70,7 @@ class Space(NamedTuple):
             region.low.clip(-LARGEST, LARGEST),
             region.high.clip(-LARGEST, LARGEST),
             -1 if region.norm is None else region.norm,
-            budgets.clip(max=LARGEST),
+            budgets.clip(max=LARGEST**2),  # finite, and more than all columns can use
             offer,
             np.cumsum([0, *map(len, runs)]),
             np.concatenate(runs),

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from unswayed.votes.mixtures.columnwise import ColumnMixture
 
 _BOXES_PER_ROUND = 8
-_SLACK = 1 + 1e-9  # on a ball's radius, so that rounding never drops one of its points
+_SLACK = 1 + 1e-9  # on a ball's budget, so that rounding never drops one of its points
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,7 @@ class _Nodes:
     rivals: Ints
     points: Floats
     leads: Floats  # at the points: -inf if the label loses, inf if the point is outside the ball
+    swings: Floats
     columns: Ints
     cuts: Floats
 
@@ -94,7 +95,23 @@ class _Searcher:
         for row in np.flatnonzero(self._is_open(roots, roots.leads)).tolist():
             refined = self._refine(row, roots.take(np.array([row])), thread_time() + time_limit)
             roots.bounds[row], roots.leads[row], roots.points[row] = refined
+        lost = np.flatnonzero(roots.leads == -np.inf)
+        roots.points[lost] = self._trim(lost, roots.points[lost], roots.swings[lost])
         return roots.bounds, roots.leads, roots.points
+
+    def _trim(self, rows: Ints, points: Floats, swings: Floats) -> Floats:
+        """Witnesses that keep only their strongest moves, as few as bisection finds to work."""
+        x, ranks = self.region.points[rows], np.argsort(-swings, axis=1).argsort(axis=1)
+        too_few, enough = np.zeros(len(rows), np.int64), np.full(len(rows), x.shape[1])
+        while (too_few + 1 < enough).any():
+            middle = (too_few + enough + 1) // 2
+            scores = self._scores(np.where(ranks < middle[:, None], points, x))
+            lost = scores.argmax(axis=1) != self.labels[rows]
+            too_few, enough = np.where(lost, too_few, middle), np.where(lost, middle, enough)
+        return np.where(ranks < enough[:, None], points, x)
+
+    def _scores(self, points: Floats) -> Floats:
+        return self.vote.log_weights_at(points) + self.vote.decision.offsets
 
     def _is_open(self, nodes: _Nodes, lowest_lead: Floats | float) -> Bools:
         """Whether a box could still change the verdict or, when minimising, the radius."""
@@ -143,29 +160,31 @@ class _Searcher:
         points = np.clip(np.where(self.whole, np.ceil(found.points), found.points), low, high)
         swings = _swings(found, labels, rivals)
         if self.region.norm is not None:
-            bounds[self._length(owners, nearest) > self.budgets[owners] * _SLACK] = np.inf
+            bounds[self._costs(owners, nearest).sum(axis=1) > _SLACK] = np.inf
             points = self._afford(owners, nearest, points, swings)
         columns = np.where(np.isnan(found.cuts), -1, swings).argmax(axis=1)
         leads, points = self._leads(owners, points)
-        return _Nodes(low, high, bounds, rivals, points, leads, columns, found.cuts[each, columns])
+        cuts = found.cuts[each, columns]
+        return _Nodes(low, high, bounds, rivals, points, leads, swings, columns, cuts)
 
     def _leads(self, owners: Ints, points: Floats) -> tuple[Floats, Floats]:
         """The label's smallest lead at these points, and the points with their true codes."""
         labels, each = self.labels[owners], np.arange(len(owners))
-        outside = self.region.norm is not None and (
-            self._length(owners, points) > self.budgets[owners]
-        )
+        outside = self.region.norm is not None and self._is_outside(owners, points)
         for column in self.region.swaps:
             places = self.first_offer[column] + points[:, column].astype(np.int64)
             points[:, column] = self.offers[owners, places]
-        scores = self.vote.log_weights_at(points) + self.vote.decision.offsets
+        scores = self._scores(points)
         lost, own = scores.argmax(axis=1) != labels, scores[each, labels]
         scores[each, labels] = -np.inf
         leads = np.where(lost, -np.inf, own - scores.max(axis=1))
         return np.where(outside, np.inf, leads), points
 
-    def _length(self, owners: Ints, points: Floats) -> Floats:
-        return np.linalg.norm(np.nan_to_num(points - self.x[owners]), self.region.norm, axis=1)
+    def _is_outside(self, owners: Ints, points: Floats) -> Bools:
+        """As the region itself rounds it. Squares can overflow, so no box is dropped by this."""
+        with np.errstate(over="ignore"):
+            moves = np.nan_to_num(points - self.x[owners])
+            return np.linalg.norm(moves, self.region.norm, axis=1) > self.budgets[owners]
 
     def _costs(self, owners: Ints, points: Floats) -> Floats:
         """The share of its row's budget that each cell of the points uses up."""
