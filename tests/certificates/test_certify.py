@@ -6,11 +6,11 @@ from itertools import count
 import numpy as np
 import pandas as pd
 import pytest
+from forests import Given, random_forest, random_rows, random_threat
 from sklearn.datasets import load_iris
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier
-from forests import Given, random_forest, random_rows, random_threat
 
 from unswayed import Box, certify
 from unswayed.certificates.radius import poison_radius

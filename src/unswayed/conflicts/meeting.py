@@ -7,7 +7,7 @@ import numpy as np
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints
 from unswayed.runtime.compiled import subkernel
 from unswayed.threats import Region
-from unswayed.threats.categories import category_ends, slots
+from unswayed.threats.categories import category_ends
 
 NO_NORM = -1
 
@@ -42,7 +42,7 @@ class Shapes(NamedTuple):
             n_slots = swaps.allowed.shape[1]
             swap_of[column] = place
             offer[:, place] = moves * (swaps.group + sum(map(len, sets)))
-            slot[:, place] = slots(region, column)
+            slot[:, place] = region.slots(column)
             sets.append(np.pad(swaps.allowed, ((0, 0), (0, width - n_slots))))
             points[:, column] = slot[:, place]
             low[:, column], high[:, column] = category_ends(

@@ -29,7 +29,7 @@ _FEWEST_ATTACKED = 8
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """Distancess over the attacker's size, from 0 to `end`.
+    """Curves over the attacker's size, from 0 to `end`.
 
     A model's curve is each row's distance to a flip, be it a radius or a number of edits.
     `ceiling` is the sizes at which it was worked out and its values there. It never rises, so each

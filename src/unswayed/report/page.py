@@ -2,7 +2,6 @@
 
 import os
 from collections import defaultdict
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from unswayed import __version__
 from unswayed.certificates import Distances, min_distance
 from unswayed.columns import Table
 from unswayed.files.atomic import atomic_write, check_writable, is_stream
@@ -54,7 +54,7 @@ def write_report(audit: Audit, path: str | os.PathLike[str]) -> None:
             rules=_rules(audit),
             looks=looks_of([entry.name for entry in audit.entries]),
             outcomes=dict(zip(OUTCOMES, OUTCOME_COLOURS, strict=True)),
-            version=version("unswayed"),
+            version=__version__,
         )
     )
     with atomic_write(path) as file:

@@ -9,6 +9,9 @@ Floats = NDArray[np.float64]
 Ints = NDArray[Any]
 Bools = NDArray[np.bool_]
 Array = NDArray[Any]
+# An integer in a kernel, of any width. A cast to an unsigned one spares numba a test for negative
+# indices; a cast to a fixed one spares it compiling the callee again for each kind of caller.
+Index = int | np.integer[Any]
 
 
 def require(condition: Any, fault: str) -> None:

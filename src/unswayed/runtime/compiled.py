@@ -18,7 +18,7 @@ def kernel(function: Function) -> Function:
     if others := sorted(_kernel_files(function, set()) - {function.__code__.co_filename}):
         sources = b"".join(Path(file).read_bytes() for file in others)
         function.__qualname__ += "_" + hashlib.sha256(sources).hexdigest()[:12]
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # no folder is writable: compile in each process instead
@@ -30,7 +30,7 @@ def subkernel(function: Function) -> Function:
 
     It has no Python wrapper and counts no references, so it compiles and runs faster.
     """
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 

@@ -2,13 +2,8 @@
 
 import numpy as np
 
-from unswayed.runtime.arrays import Floats, Ints
+from unswayed.runtime.arrays import Floats
 from unswayed.threats.region import Region
-
-
-def slots(region: Region, column: int) -> Ints:
-    """Each row's code; missing comes after all the others."""
-    return np.fmin(region.points[:, column], region.table.schema.n_codes[column]).astype(np.intp)
 
 
 def category_ends(region: Region, column: int, places: Floats) -> tuple[Floats, Floats]:
@@ -17,7 +12,7 @@ def category_ends(region: Region, column: int, places: Floats) -> tuple[Floats, 
     A row can fall on a threshold's left exactly if its lowest place does, and likewise on the
     right, so for thresholds nothing is lost by treating its set of categories as an interval.
     """
-    own = places[slots(region, column)]
+    own = places[region.slots(column)]
     if column not in region.swaps:
         return own, own
     swaps, moves = region.swaps[column], region.scale > 0

@@ -1,6 +1,6 @@
 """Radii, valid ranges and integer columns: checked when given, then matched to a table."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 from numbers import Real
 from typing import Any
@@ -34,7 +34,7 @@ def check_radius(value: Any, what: str) -> float:
 
 def check_pair(pair: Any, what: str) -> tuple[float, float]:
     """Read (low, high), where None means no limit."""
-    if isinstance(pair, str | Mapping) or not np.iterable(pair) or len(pair) != 2:
+    if isinstance(pair, str | Mapping) or not isinstance(pair, Collection) or len(pair) != 2:
         raise ValueError(f"{what} must be a pair (low, high), not {pair!r}.")
     low, high = (
         default if end is None else check_number(end, f"An end of {what[0].lower()}{what[1:]}")
@@ -102,7 +102,7 @@ def numeric_region(
     whole = numeric.copy() if integers is True else table.flags.copy()
     if isinstance(integers, tuple):
         whole[_find_numeric(integers, schema)] = True
-    for place in np.flatnonzero(whole & ~table.flags):
+    for place in np.flatnonzero(whole & ~table.flags).tolist():
         fractions = np.flatnonzero(table.points[:, place] % 1 > 0)
         if len(fractions):
             raise ValueError(

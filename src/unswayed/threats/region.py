@@ -88,6 +88,10 @@ class Region:
         free = bool(self.swaps) or bool((self.down < self.up).any())
         return (self.scale > 0) & (free and self.budget > 0)
 
+    def slots(self, column: int) -> Ints:
+        """Each row's code in a categorical column; missing comes after all the others."""
+        return _slots(self.points[:, column], self.table.schema.n_codes[column])
+
     def options(self, column: int) -> Bools:
         """(rows, n_codes + 1): the codes a categorical column may take; the last is missing."""
         n_codes = self.table.schema.n_codes[column]
@@ -95,7 +99,7 @@ class Region:
         if column in self.swaps:
             swaps = self.swaps[column]
             options = swaps.allowed[swaps.group] & (self.scale > 0)[:, None]
-        options[np.arange(len(self)), _slots(self.points[:, column], n_codes)] = True
+        options[np.arange(len(self)), self.slots(column)] = True
         return options
 
     def take(self, rows: Ints) -> "Region":
@@ -116,8 +120,8 @@ class Region:
         for column, swaps in self.swaps.items():
             slots = _slots(points[:, column], swaps.allowed.shape[1] - 1)
             inside[:, column] = swaps.allowed[swaps.group, slots] & (self.scale > 0)
-        inside = (same | inside).all(axis=1)
-        return inside if self.norm is None else inside & (self._sizes(points) <= self.budgets)
+        reached: Any = (same | inside).all(axis=1)
+        return reached if self.norm is None else reached & (self._sizes(points) <= self.budgets)
 
     def least_scale(self, points: Floats) -> Floats:
         """For points that some scale reaches, the smallest float that does."""
@@ -165,4 +169,4 @@ def _moved(x: Floats, scale: Any, offsets: Any) -> Floats:
 
 
 def _slots(codes: Floats, n_codes: int) -> Ints:
-    return np.where(np.isnan(codes), n_codes, codes).astype(np.intp)
+    return np.fmin(codes, n_codes).astype(np.intp)

@@ -9,7 +9,6 @@ import json
 import os
 import zipfile
 import zlib
-from importlib.metadata import version
 from tokenize import TokenError
 from typing import Any
 
@@ -47,7 +46,7 @@ class _RefusedError(ValueError):
 
 def write_archive(path: str | os.PathLike[str], model: Any, pools: Pools) -> None:
     """Write an encoded model. Entries carry no date, so equal models give equal bytes."""
-    document = {"format": FORMAT, "written_by": f"unswayed {version('unswayed')}", "model": model}
+    document = {"format": FORMAT, "written_by": f"unswayed {__version__}", "model": model}
     text = json.dumps(document, allow_nan=False, separators=(",", ":"))
     _refuse_oversize(len(text), len(text) + sum(pool.nbytes for pool in pools.values()) + 2**16)
     buffer = io.BytesIO()

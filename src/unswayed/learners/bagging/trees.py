@@ -19,9 +19,8 @@ from unswayed.estimator import Sample
 from unswayed.learners.bagging.bags import Bags
 from unswayed.learners.bagging.style import Style
 from unswayed.oracles.tree.bins import Bins
-from unswayed.oracles.tree.cuts import Index
 from unswayed.oracles.tree.growing import Growth, Rows, Tree, grow_tree, next_random
-from unswayed.runtime.arrays import Array, Bools, Floats, Ints
+from unswayed.runtime.arrays import Array, Bools, Floats, Index, Ints
 from unswayed.runtime.compiled import kernel
 from unswayed.runtime.jobs import run_jobs
 

@@ -10,7 +10,6 @@ from unswayed.runtime.arrays import Array, Floats, Ints
 from unswayed.runtime.compiled import kernel, subkernel
 from unswayed.runtime.jobs import run_jobs
 from unswayed.threats import Box
-from unswayed.threats.categories import slots
 
 MISSING = 255
 _MAX_CUTS = 254
@@ -60,7 +59,7 @@ def _bin_block(shared: tuple[Sample, bool], block: slice) -> Bins:
     for index in np.flatnonzero(region.table.schema.categorical[block]).tolist():
         column = block.start + index
         places[column], low[index], high[index] = line_up(sample, column, for_vote)
-        rest[index] = places[column][slots(region, column)]
+        rest[index] = places[column][region.slots(column)]
         np.copyto(rest[index], low[index], where=low[index] == high[index])
     lows, highs = np.sort(low), np.sort(high)
     thresholds = np.full((len(low), 256), _LARGEST)

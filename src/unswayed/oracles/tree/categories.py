@@ -4,7 +4,7 @@ import numpy as np
 
 from unswayed.estimator import Sample
 from unswayed.runtime.arrays import Floats
-from unswayed.threats.categories import category_ends, slots
+from unswayed.threats.categories import category_ends
 
 _MANY = 32  # categories, past which chance alone makes some look telling
 _FOLDS = 5
@@ -13,7 +13,7 @@ _FOLDS = 5
 def class_weights(sample: Sample, column: int, weights: Floats) -> Floats:
     """(slots, classes): the weight of each class in each category."""
     shape = sample.table.schema.n_codes[column] + 1, len(sample.classes)
-    cells = slots(sample.region, column) * shape[1] + sample.labels
+    cells = sample.region.slots(column) * shape[1] + sample.labels
     return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape)
 
 
@@ -37,7 +37,7 @@ def line_up(sample: Sample, column: int, cross_fit: bool) -> tuple[Floats, Float
         places += np.arange(len(table)) * 1e-12
     low, high = (ends.copy() for ends in category_ends(sample.region, column, places))
     if cross_fit and len(table) > _MANY:
-        folds = slots(sample.region, column).argsort(kind="stable").argsort() % _FOLDS
+        folds = sample.region.slots(column).argsort(kind="stable").argsort() % _FOLDS
         for held_out in folds == np.arange(_FOLDS)[:, None]:
             others = excess(class_weights(sample, column, sample.weights * ~held_out)) @ axis
             ends = category_ends(sample.region, column, others)

@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unswayed.oracles.tree.bins import MISSING
-from unswayed.runtime.arrays import Array, Floats
+from unswayed.runtime.arrays import Array, Floats, Index
 from unswayed.runtime.compiled import subkernel
 
 ROUNDING = 1e-9  # relative differences below this count as ties
-Index = Any  # unsigned: it spares numba a test for negative indices, and lets loops vectorise
 # Most rows of a sparse column fall in its first bin. They take turns among a few spare bins, so
 # that each addition need not wait for the one before.
 _SPARE, _N_SPARE = 256, 4

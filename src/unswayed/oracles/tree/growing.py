@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unswayed.oracles.tree.bins import MISSING
-from unswayed.oracles.tree.cuts import ROUNDING, Histogram, Index, best_cut
+from unswayed.oracles.tree.cuts import ROUNDING, Histogram, best_cut
 from unswayed.oracles.tree.nodes import FIELDS
-from unswayed.runtime.arrays import Array, Bools, Floats, Ints
+from unswayed.runtime.arrays import Array, Bools, Floats, Index, Ints
 from unswayed.runtime.compiled import kernel, subkernel
 
 MAX_DEPTH = 200

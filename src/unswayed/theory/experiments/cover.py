@@ -65,7 +65,7 @@ def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
 
 def rate(loads: Floats) -> Floats:
     """The upper bound at these values of dη, without the constant that makes it vacuous."""
-    return np.sqrt(loads) * np.log(np.e / loads)
+    return np.sqrt(loads) * (1 - np.log(loads))
 
 
 def _target(name: str, X: Floats) -> Ints:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unswayed.runtime.arrays import Array, Bools, Floats, Ints
+from unswayed.runtime.arrays import Array, Bools, Floats, Index, Ints
 from unswayed.runtime.compiled import kernel, subkernel
 from unswayed.votes.forest.domain import (
     BUDGET_MARGIN,
@@ -161,7 +161,7 @@ def advance(
 
 @subkernel
 def _weigh(
-    run: Any, reach: Pruned, fixed: FixedPoint, label: int, rival: int, contest: Contest
+    run: Any, reach: Pruned, fixed: FixedPoint, label: int, rival: Index, contest: Contest
 ) -> int:
     """Give each node the range of leads below it; return the sum of the trees' worst leaves."""
     leads, n_trees = contest.leads, len(contest.roots)

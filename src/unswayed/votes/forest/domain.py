@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unswayed.runtime.arrays import Array, Bools, Floats
+from unswayed.runtime.arrays import Array, Bools, Floats, Index
 from unswayed.runtime.compiled import subkernel
 from unswayed.votes.forest.layout import goes_right
 
@@ -86,7 +86,7 @@ def enter_row(domain: Domain, x: Floats, low: Floats, high: Floats, offers: Bool
 
 
 @subkernel
-def narrow(domain: Domain, index: int, depth: int) -> None:
+def narrow(domain: Domain, index: Index, depth: Index) -> None:
     """Recompute one column, and the sides of its cuts, from the first `depth` decisions."""
     cuts, sets, sides, column = (
         domain.cuts,
@@ -120,7 +120,7 @@ def narrow(domain: Domain, index: int, depth: int) -> None:
 
 
 @subkernel
-def _narrow_categories(domain: Domain, index: int, depth: int) -> None:
+def _narrow_categories(domain: Domain, index: Index, depth: Index) -> None:
     cuts, sets, codes, column = (
         domain.cuts,
         domain.category_sets,
@@ -164,7 +164,7 @@ def _first_at_least(cuts: Array, start: int, end: int, value: float) -> int:
 
 
 @subkernel
-def decide(domain: Domain, depth: int, cut: int, right: bool, bound: int) -> int:
+def decide(domain: Domain, depth: int, cut: Index, right: bool, bound: int) -> int:
     """Push a decision on an open cut; return the new depth. `bound` holds for both sides."""
     decision = domain.decisions[depth]
     decision.cut, decision.right, decision.last, decision.bound = cut, right, False, bound

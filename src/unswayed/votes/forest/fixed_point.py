@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from unswayed.runtime.arrays import Ints
+from unswayed.runtime.arrays import Index, Ints
 from unswayed.runtime.compiled import subkernel
 
 if TYPE_CHECKING:
@@ -54,6 +54,6 @@ def to_fixed_point(forest: "Forest") -> FixedPoint:
 
 
 @subkernel
-def lead_needed(label: int, rival: int, ties_to_higher: bool) -> int:
+def lead_needed(label: int, rival: Index, ties_to_higher: bool) -> int:
     """The least lead, in units, with which the label beats the rival."""
     return int((rival > label) if ties_to_higher else (rival < label))

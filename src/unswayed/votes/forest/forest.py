@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -69,7 +70,7 @@ class Forest(Vote):
     @classmethod
     def constant(cls, scores: Floats) -> "Forest":
         """One leaf that gives every row these scores."""
-        nodes = {name: np.zeros(1, dtype) for name, dtype in _NODE_TYPES.items()}
+        nodes: dict[str, Any] = {name: np.zeros(1, dtype) for name, dtype in _NODE_TYPES.items()}
         nodes["feature"][0] = nodes["category_set"][0] = -1
         values = np.array([scores], np.float64)
         return cls(np.zeros(1, np.int32), values=values, base=np.zeros(len(scores)), **nodes)
@@ -109,7 +110,9 @@ class Forest(Vote):
         def starts(counts: list[int]) -> Ints:
             return (np.cumsum(counts) - counts).astype(np.int32)
 
-        nodes = {name: np.concatenate([getattr(f, name) for f in forests]) for name in _NODE_TYPES}
+        nodes: dict[str, Any] = {
+            name: np.concatenate([getattr(f, name) for f in forests]) for name in _NODE_TYPES
+        }
         split = nodes["feature"] >= 0
         node_start = np.repeat(starts(sizes), sizes)
         value_start = np.repeat(starts([0 if shared else len(f.values) for f in forests]), sizes)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unswayed.runtime.arrays import Array, Bools, Floats, Ints
+from unswayed.runtime.arrays import Array, Bools, Floats, Index, Ints
 from unswayed.runtime.compiled import kernel, subkernel
 from unswayed.votes.forest.branching import CERTAIN, FAR, NOTHING, WORK_PER_CALL, Rows
 from unswayed.votes.forest.domain import (
@@ -105,7 +105,7 @@ def advance(
 
 
 @subkernel
-def _score_ranges(groups: Groups, trees: Pruned, n_splits: int, label: int) -> None:
+def _score_ranges(groups: Groups, trees: Pruned, n_splits: Index, label: int) -> None:
     low, high, mean = groups.low, groups.high, groups.mean
     for place in range(len(groups.roots) + 2 * n_splits - 1, -1, -1):
         child = np.int64(trees.nodes[place].child)
@@ -155,7 +155,7 @@ def _bound(groups: Groups, nodes: Array, label: int) -> int:
 
 
 @subkernel
-def _strongest_pull(groups: Groups, nodes: Array) -> tuple[int, bool]:
+def _strongest_pull(groups: Groups, nodes: Array) -> tuple[Index, bool]:
     """The cut to branch on and its worse side; LEAF if every group is decided."""
     best, chosen, right = 0.0, np.int64(LEAF), False
     for tree in range(len(groups.roots)):

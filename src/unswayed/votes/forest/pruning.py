@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unswayed.runtime.arrays import Array, Floats, Ints
+from unswayed.runtime.arrays import Array, Floats, Index, Ints
 from unswayed.runtime.compiled import subkernel
 from unswayed.votes.forest.domain import BOTH, NO_NORM, Domain, cost, first_right, last_left
 from unswayed.votes.forest.layout import NODE, goes_right
@@ -32,7 +32,7 @@ class Pruned(NamedTuple):
 
 
 @subkernel
-def prune(source: Array, roots: Ints, domain: Domain, spare: float, pruned: Pruned) -> int:
+def prune(source: Array, roots: Ints, domain: Domain, spare: float, pruned: Pruned) -> Index:
     """Copy the trees at `roots` without their decided splits; return the number of splits.
 
     At each point of the domain that takes at most `spare` more of the budget, the copy reaches
@@ -62,7 +62,13 @@ def prune(source: Array, roots: Ints, domain: Domain, spare: float, pruned: Prun
 
 @subkernel
 def _affordable(
-    domain: Domain, pruned: Pruned, n_roots: int, n_splits: int, place: int, cut: int, spare: float
+    domain: Domain,
+    pruned: Pruned,
+    n_roots: Index,
+    n_splits: Index,
+    place: int,
+    cut: Index,
+    spare: float,
 ) -> int:
     """The sides of an open cut that the budget allows after the path to `place`.
 
@@ -87,7 +93,7 @@ def _affordable(
 
 
 @subkernel
-def _cost_of_leaving(domain: Domain, cut: int) -> float:
+def _cost_of_leaving(domain: Domain, cut: Index) -> float:
     """The least cost of the side of a cut on which the column's nearest value is not."""
     test = domain.cuts[cut]
     column = domain.columns[test.column]

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unswayed.runtime.arrays import Array, Floats, Ints
+from unswayed.runtime.arrays import Array, Floats, Index, Ints
 from unswayed.runtime.compiled import subkernel
 from unswayed.votes.forest.layout import LEAF
 from unswayed.votes.forest.pruning import Pruned
@@ -129,7 +129,7 @@ def lead_of_choice(
 
 
 @subkernel
-def follow_paths(run: Any, nodes: Array, dual: Relaxation, taken: Ints, visit: int) -> float:
+def follow_paths(run: Any, nodes: Array, dual: Relaxation, taken: Ints, visit: Index) -> float:
     """Turn the trends toward the subgradient; return their squared length.
 
     A toll should rise where a cheapest path uses an edge that the point does not take, and fall

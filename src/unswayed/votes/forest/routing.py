@@ -20,7 +20,7 @@ def sum_leaves(layout: Layout, values: Floats, base: Floats, points: Floats) -> 
     for start in range(0, len(points), size):
         stop_if_cancelled()
         rows = slice(start, start + size)
-        _add_leaves(layout, values, points[rows], scores[rows], *scratch)  # type: ignore[call-arg]
+        _add_leaves(layout, values, points[rows], scores[rows], *scratch)
     return scores
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unswayed.runtime.arrays import Array, Floats, Ints
+from unswayed.runtime.arrays import Array, Floats, Index, Ints
 from unswayed.runtime.compiled import subkernel
 from unswayed.votes.forest.domain import Domain
 from unswayed.votes.forest.fixed_point import FixedPoint, lead_needed
@@ -50,7 +50,7 @@ def trim(
         point[index], n_touched = x, 0
         for tree in range(len(paths)):
             touched[n_touched] = tree
-            n_touched += np.int64((paths[tree].diverted >> np.uint64(index & 63)) & np.uint64(1))
+            n_touched += int((paths[tree].diverted >> np.uint64(index & 63)) & np.uint64(1))
         for tree in touched[:n_touched]:
             path = paths[tree]
             path.new_leaf, path.new_diverted = _walk(nodes, domain, tree, point)
@@ -74,7 +74,7 @@ def trim(
 
 
 @subkernel
-def _walk(nodes: Array, domain: Domain, tree: int, point: Floats) -> tuple[int, np.uint64]:
+def _walk(nodes: Array, domain: Domain, tree: Index, point: Floats) -> tuple[Index, np.uint64]:
     node, diverted = nodes[tree], np.uint64(0)
     while node.cut != LEAF:
         test = domain.cuts[node.cut]
@@ -87,7 +87,7 @@ def _walk(nodes: Array, domain: Domain, tree: int, point: Floats) -> tuple[int, 
 
 
 @subkernel
-def _add(totals: Ints, fixed: FixedPoint, leaf: int, sign: int) -> None:
+def _add(totals: Ints, fixed: FixedPoint, leaf: int, sign: Index) -> None:
     for k in range(len(fixed.base)):
         totals[k] += sign * fixed.units[leaf, k]
     totals[len(fixed.base)] += sign * fixed.doubts[leaf]

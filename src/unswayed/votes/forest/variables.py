@@ -61,7 +61,7 @@ def list_variables(
     for word in range(len(marks)):
         bits, marks[word] = marks[word], 0
         while bits:
-            cut = np.uint32(64 * word + np.int64(trailing_zeros(bits)))
+            cut = np.uint32(64 * word + np.int64(trailing_zeros(bits)))  # type: ignore[call-arg]
             listing.number_of[cut], live[n_live] = n_live, cut
             bits &= bits - np.uint64(1)
             n_live += 1
@@ -150,6 +150,6 @@ def choose_options(
                 right = cut + shift < chosen
                 taken[np.uint64(2 * cut)], taken[np.uint64(2 * cut + 1)] = not right, right
         variable.chosen = chosen
-        total += best
+        total += int(best)
         spent += options[chosen].cost
     return total, spent

@@ -35,7 +35,7 @@ def reader(library: str) -> ModuleType:
         return import_module(f"{__package__}.{library}_trees")
     except ModuleNotFoundError as error:
         raise ImportError(
-            f"This model needs {library}: pip install 'unswayed[boosters]'."
+            f'This model needs {library}: pip install ".[boosters]" in your clone.'
         ) from error
 
 
