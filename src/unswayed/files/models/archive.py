@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from unswayed import __version__
 from unswayed.files.atomic import atomic_write
 from unswayed.runtime.arrays import Array, require
 
