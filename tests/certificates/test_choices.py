@@ -127,3 +127,32 @@ def test_bad_variants_are_named(X, function, message, monkeypatch):
     monkeypatch.setattr(choices, "MAX_VARIANTS", 10)
     with pytest.raises((TypeError, ValueError), match=message):
         certify(Rule(lambda row: 0), X, threat=Choices(function))
+
+
+@pytest.mark.parametrize("container", [list, pd.Series, np.array])
+def test_a_listed_dict_may_drop_and_add_keys(container):
+    X = container([{"a": 1, "b": 1}, {"b": 1}])
+    threat = Choices(lambda words: [{"a": 1}] if "a" in words else [{"b": 1, "c": 1}])
+    result = certify(Rule(lambda words: "b" in words), X, threat=threat)
+    assert result.verdict.tolist() == ["broken", "robust"]
+    assert result.witness[0] == {"a": 1}
+
+
+def test_none_reaches_the_model_as_none():
+    cells = pd.Series(["a", np.nan], dtype=object)
+    on_frame = Rule(lambda row: row["kind"] is None), Choices(lambda row: [{"kind": None}])
+    on_series = Rule(lambda cell: cell is None), Choices(lambda cell: [None])
+    for X, (model, threat) in (cells.to_frame("kind"), on_frame), (cells, on_series):
+        assert certify(model, X, threat=threat).verdict.tolist() == ["broken"] * 2
+
+
+@pytest.mark.parametrize("dtype", [object, "Int64"])
+def test_large_integers_beside_missing_values_keep_their_digits(dtype):
+    X = pd.DataFrame({"id": pd.Series([2**53 + 1, None], dtype=dtype)})
+    assert split_rows(join_rows(split_rows(X), X)) == [{"id": 2**53 + 1}, {"id": None}]
+
+
+def test_an_array_of_word_lists_stays_one():
+    X = np.array([["a", "b"], ["c"]], object)
+    assert join_rows([["a"], ["c"]], X).tolist() == [["a"], ["c"]]
+    assert join_rows([["a"], ["c"]], X).shape == (2,)

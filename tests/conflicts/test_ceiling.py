@@ -135,3 +135,22 @@ def test_bad_input_is_named():
         accuracy_ceiling([[0], [1]], [0, 1, 1], Box())
     with pytest.raises(TypeError, match="threat must be"):
         accuracy_ceiling([[0], [1]], [0, 1], 0.1)
+
+
+@pytest.mark.parametrize(
+    ("X", "ceiling"),
+    [
+        ([{"a": 1}, {"b": 1}], 1),
+        ([{"a": 1, "b": 2}, {"b": 2, "a": 1}], 0.5),
+        ([{0, 8}, {8, 0}], 0.5),
+        (pd.DataFrame({"day": pd.to_datetime(["2020-01-01"] * 2)}), 0.5),
+    ],
+)
+def test_listed_rows_conflict_only_if_equal(X, ceiling):
+    assert accuracy_ceiling(X, [0, 1], Choices(lambda row: [])) == ceiling
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_balls_meet_at_any_scale(scale):
+    X = np.array([[0, 0], [3, 4]]) * scale
+    assert [accuracy_ceiling(X, [0, 1], Ball(r * scale)) for r in (2.4, 2.6)] == [1, 0.5]

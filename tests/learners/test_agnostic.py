@@ -93,3 +93,11 @@ def test_by_default_no_search_has_a_deadline(monkeypatch):
     monkeypatch.setattr("unswayed.learners.agnostic.examine", watched)
     AgnosticRobustClassifier(threat=Box(0.6), random_state=0).fit(*noisy())
     assert set(limits) == {np.inf}
+
+
+@pytest.mark.parametrize(("own", "kept"), [(Box(0.3), 4), (Box(0), 3)])
+def test_an_oracle_that_is_exact_for_another_threat_is_not_exact(own, kept):
+    oracle = RobustTreeClassifier(own, max_depth=1)
+    model = AgnosticRobustClassifier(oracle, threat=Box(0.3), random_state=0)
+    model.fit([[0], [1], [1.1], [3], [4]], [0, 0, 1, 1, 1])
+    assert (model.n_realizable_, model.exact_) == (kept, kept == 4)

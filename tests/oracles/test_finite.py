@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from unswayed import Ball, Box, Choices, certify, load, save
-from unswayed.oracles import FiniteClassifier
+from unswayed.oracles import FiniteClassifier, RobustTreeClassifier
 
 
 def least_loss(X, y, weights, down, up, movers, two_ends):
@@ -103,3 +103,12 @@ def test_functions_may_read_text():
 def test_bad_hypotheses_are_named(hypotheses, threat, message):
     with pytest.raises((TypeError, ValueError), match=message):
         FiniteClassifier(hypotheses, threat=threat).fit(X, Y)
+
+
+def test_a_witness_just_outside_the_ball_proves_no_loss():
+    corners = np.repeat([[0, 0], [0, 1], [1, 0], [1, 1.0]], 5, axis=0)
+    both = RobustTreeClassifier().fit(corners, corners.all(axis=1).astype(int))
+    never = RobustTreeClassifier().fit(corners, np.zeros(20, int))
+    model = FiniteClassifier([both, never], threat=Ball(1 - 1e-12, p=1))
+    model.fit([[0, 0]] * 3 + [[5, 5]] * 2, [0, 0, 0, 1, 1])
+    assert model.index_ == 0 or not model.exact_  # the first loses no row

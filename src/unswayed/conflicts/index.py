@@ -136,6 +136,7 @@ def _near(shapes: Shapes, index: Index, row: int, node: int) -> bool:
     hull, distance = index.hulls[node], 0.0
     for column, x in enumerate(shapes.points[row]):
         least, most = hull[2, column], hull[3, column]
-        distance += length(least - x if x < least else x - most if x > most else 0.0, shapes.norm)
-    reach = (shapes.budgets[row] + index.budget) * (1 + 1e-9)  # so that rounding drops no pair
+        distance += length(least - x if x < least else x - most if x > most else 0.0, shapes)
+    reach = (shapes.budgets[row] + index.budget) / shapes.unit
+    reach *= 1 + 1e-9  # so that rounding drops no pair
     return distance <= (reach * reach if shapes.norm == 2 else reach)

@@ -22,6 +22,7 @@ class Shapes(NamedTuple):
     whole: Bools
     norm: int
     budgets: Floats
+    unit: float  # of length: a power of two near the radius, so that squares stay in range
     offers: Array  # uint8 (sets, bytes): sets of codes, one bit each; the first is empty
     offer: Ints  # (rows, columns with swaps): the row's set
     slot: Ints  # (rows, columns with swaps): the bit of the row's own category
@@ -51,9 +52,9 @@ class Shapes(NamedTuple):
         offers = np.packbits(np.concatenate(sets), axis=1, bitorder="little")
         norm = NO_NORM if region.norm is None else region.norm
         budgets = np.where(moves, region.budgets, 0.0)
-        return cls(
-            points, low, high, labels, region.whole, norm, budgets, offers, offer, slot, swap_of
-        )
+        unit = float(np.ldexp(0.5, np.frexp(region.budget)[1])) if norm > 0 else 1.0
+        swapping = offers, offer, slot, swap_of
+        return cls(points, low, high, labels, region.whole, norm, budgets, unit, *swapping)
 
 
 @subkernel
@@ -123,14 +124,15 @@ def _lengths_suffice(shapes: Shapes, a: int, b: int) -> bool:
             point = start + step if start < end else start - step
             point = max(point, shapes.low[a, column], shapes.low[b, column])
             point = min(point, shapes.high[a, column], shapes.high[b, column])
-            from_a += length(abs(point - start), shapes.norm)
-            from_b += length(abs(point - end), shapes.norm)
+            from_a += length(abs(point - start), shapes)
+            from_b += length(abs(point - end), shapes)
     if shapes.norm == 2:
         from_a, from_b = np.sqrt(from_a), np.sqrt(from_b)
-    return from_a <= radius_a and from_b <= radius_b
+    return from_a <= radius_a / shapes.unit and from_b <= radius_b / shapes.unit
 
 
 @subkernel
-def length(gap: float, norm: int) -> float:
-    """What a gap in one column adds to a length; under the L2 norm, to its square."""
-    return gap * gap if norm == 2 else gap if norm == 1 else 1.0 * (gap > 0)
+def length(gap: float, shapes: Shapes) -> float:
+    """What a gap in one column adds to a length in `unit`s; under the L2 norm, to its square."""
+    units = gap / shapes.unit
+    return units * units if shapes.norm == 2 else units if shapes.norm == 1 else 1.0 * (gap > 0)

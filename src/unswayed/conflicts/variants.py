@@ -1,6 +1,6 @@
 """A maximum matching between rows that share a listed variant."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -48,7 +48,11 @@ def count_matched_variants(
 
 def _key(variant: Any) -> Hashable:
     if isinstance(variant, Mapping):
-        return tuple(map(_key, variant.values()))
+        names = sorted(variant, key=repr)
+        return (Mapping, *names, *(_key(variant[name]) for name in names))
     if np.iterable(variant) and not isinstance(variant, str | bytes):
-        return tuple(map(_key, variant))
-    return canonical(variant)
+        return (frozenset if isinstance(variant, Set) else tuple)(map(_key, variant))
+    try:
+        return canonical(variant)
+    except TypeError:  # such as a date
+        return variant

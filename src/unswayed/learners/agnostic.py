@@ -95,11 +95,13 @@ class AgnosticRobustClassifier(VoteClassifier):
     def _learn(self, sample: Sample) -> Vote:
         random = check_random_state(self.random_state)
         seconds = check_time_limit(self.time_limit)
-        first, self.exact_ = fit_member(self._bagging().estimator, sample, _seed(random))
+        first, exact = fit_member(self._bagging().estimator, sample, _seed(random))
         outcome = examine(first, sample, seconds, self.n_jobs)
         self.n_oracle_calls_, self.n_realizable_ = 1, int(outcome.kept.sum())
         self.n_rounds_ = self.sample_size_ = 0
-        if (~outcome.kept & ~outcome.lost).sum() > self.n_realizable_:
+        n_undecided = int((~outcome.kept & ~outcome.lost).sum())
+        self.exact_ = exact and not n_undecided
+        if n_undecided > self.n_realizable_:
             raise ValueError(
                 f"The oracle's model cannot be verified on most rows under {sample.threat!r}, so "
                 "boosting cannot weigh them. Use trees or linear models, a longer time_limit, or "

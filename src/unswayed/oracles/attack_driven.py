@@ -131,7 +131,7 @@ class AttackDrivenClassifier(WrappingClassifier):
             stop_if_cancelled()
             self.n_queries_ += 1
             if (point := attack(model, copy_row(rows[row]), y[row])) is not None:
-                found.append((row, complete_variant(point, rows[row])))
+                found.append((row, complete_variant(point, rows[row], source)))
         if found:
             owners, points = map(list, zip(*found, strict=True))
             worked = np.asarray(model.predict(join_rows(points, source))) != y[owners]

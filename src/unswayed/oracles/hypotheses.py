@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, clone
 
 from unswayed.certificates.claims import class_indices
 from unswayed.certificates.enumeration import variant_batches
+from unswayed.certificates.searching import search_and_replay
 from unswayed.certificates.subjects import require_faithful, subject_of
 from unswayed.columns import Table, count_rows, open_frame
 from unswayed.estimator import Sample
@@ -89,7 +90,7 @@ def mistakes_and_doubts(hypotheses: Sequence[Any], sample: Sample) -> tuple[Bool
     elif threat != Box() and sample.region.moving.any():
         for place, hypothesis in enumerate(hypotheses):
             search = _search(hypothesis, place, sample)
-            mistakes[place] |= sample.moves & search.found
+            mistakes[place] |= search.found
             doubts[place] = sample.moves & ~search.holds & ~mistakes[place]
     return mistakes, doubts
 
@@ -118,4 +119,5 @@ def _search(hypothesis: Any, place: int, sample: Sample) -> Search:
     prediction = np.asarray(subject.predict(table.source))
     require_faithful(subject, table, prediction)
     region = sample.threat.region(table, sample.moves).scaled(1 + sample.tolerance)
-    return subject.vote.search(region, class_indices(prediction, subject.classes), np.inf)
+    labels = class_indices(prediction, subject.classes)
+    return search_and_replay(subject, region, labels, np.flatnonzero(sample.moves), np.inf, None)

@@ -21,16 +21,18 @@ def fit_member(oracle: Any, sample: Sample, seed: int) -> tuple[Vote, bool]:
     """A fresh copy's vote over all of the sample's classes, and whether its fit was exact.
 
     An oracle of ours trains against its own threat and tolerance if it has them, and otherwise
-    against the sample's.
+    against the sample's. Only the latter can be exact for the sample.
     """
     member = seeded(oracle, seed)
     if isinstance(member, VoteClassifier):
         threat = getattr(member, "threat", None)
         tolerance = check_real(getattr(member, "tolerance", 0.0), "tolerance", 0.0)
+        asked = sample.threat, sample.tolerance
         if threat is not None or tolerance:
             threat = sample.threat if threat is None else require_threat(threat)
             sample = replace(sample, threat=threat, tolerance=tolerance or sample.tolerance)
-        vote, exact = member.fit_sample(sample).vote_, bool(getattr(member, "exact_", False))
+        vote = member.fit_sample(sample).vote_
+        exact = getattr(member, "exact_", False) and (sample.threat, sample.tolerance) == asked
     elif (vote_of_one := only_class(sample)) is not None:
         return vote_of_one, True
     else:

@@ -46,7 +46,7 @@ class Choices(Threat):
                 offered = split_rows(offered)
             # Each is copied at once, as a generator may yield one object again and again.
             listed = [
-                complete_variant(variant, row) for variant in islice(offered, MAX_VARIANTS + 1)
+                complete_variant(variant, row, X) for variant in islice(offered, MAX_VARIANTS + 1)
             ]
             if len(listed) > MAX_VARIANTS:
                 raise ValueError(f"A row has more variants than the limit of {MAX_VARIANTS:,}.")
@@ -69,12 +69,13 @@ def split_rows(X: Any) -> list[Any]:
 def join_rows(rows: list[Any], like: Any) -> Any:
     """The inverse of `split_rows`: rows in the kind of container that `like` is."""
     if isinstance(like, pd.DataFrame):
-        frame = pd.DataFrame(rows, columns=like.columns)
-        for name, dtype in like.dtypes.items():
-            frame[name] = retyped(frame[name], dtype)
-        return frame
+        typed = {
+            name: _pandas_series([row[name] for row in rows], dtype)
+            for name, dtype in like.dtypes.items()
+        }
+        return pd.DataFrame(typed).set_axis(like.columns, axis=1)
     if isinstance(like, pd.Series):
-        return pd.Series(rows, name=like.name)
+        return _pandas_series(rows, like.dtype).rename(like.name)
     if nw.dependencies.is_into_dataframe(like):
         columns = nw.from_native(like, eager_only=True).iter_columns()
         series = {old.name: _series([row[old.name] for row in rows], old) for old in columns}
@@ -82,6 +83,8 @@ def join_rows(rows: list[Any], like: Any) -> Any:
     if nw.dependencies.is_into_series(like):
         return _series(rows, nw.from_native(like, series_only=True)).to_native()
     if isinstance(like, np.ndarray):
+        if like.dtype == object and like.ndim == 1:  # lists of one length must not become columns
+            return np.fromiter(rows, object)
         return np.array(rows, object if like.dtype == object else None)
     if isinstance(like[0], list | tuple):
         return [row.tolist() if isinstance(row, np.ndarray) else row for row in rows]
@@ -93,12 +96,21 @@ def _as_array(row: Sequence[Any]) -> Any:
     return np.array(row) if all(isinstance(cell, Real) for cell in row) else row
 
 
-def retyped(cells: pd.Series, dtype: Any) -> Any:
+def _pandas_series(cells: list[Any], dtype: Any) -> pd.Series:
+    """Left to infer a type, pandas would turn None into NaN, and integers beside it into floats."""
+    if dtype.kind == "O" or not isinstance(dtype, np.dtype):
+        typed = retyped(pd.Series(cells, dtype=object), dtype)
+        if typed.dtype != object or dtype == np.dtype(object):
+            return typed
+    return retyped(pd.Series(cells), dtype)
+
+
+def retyped(cells: pd.Series, dtype: Any) -> pd.Series:
     """The cells in their column's type, unless that would change one of them."""
     if isinstance(dtype, pd.CategoricalDtype):
         new = pd.Index(cells.dropna().unique().tolist()).difference(dtype.categories)
         known = dtype.categories.append(new) if len(new) else dtype.categories
-        return pd.Categorical(cells, known, dtype.ordered)
+        return pd.Series(pd.Categorical(cells, known, dtype.ordered), cells.index)
     if cells.dtype != dtype:
         with suppress(TypeError, ValueError, OverflowError):
             typed, missing = cells.astype(dtype), cells.isna()
@@ -122,11 +134,11 @@ def _series(cells: list[Any], like: Any) -> Any:
 
 
 def copy_row(row: Any) -> Any:
-    return row.copy() if isinstance(row, np.ndarray | dict | list) else row
+    return row.copy() if isinstance(row, np.ndarray | dict | list | set) else row
 
 
-def complete_variant(variant: Any, row: Any) -> Any:
-    """A variant as a whole row that is ours to keep."""
+def complete_variant(variant: Any, row: Any, X: Any) -> Any:
+    """A variant of a row of X, as a whole row that is ours to keep."""
     if isinstance(row, np.ndarray):
         variant = np.array(variant, object if row.dtype == object else None)
         if variant.shape != row.shape:
@@ -134,7 +146,7 @@ def complete_variant(variant: Any, row: Any) -> Any:
                 f"A variant has the shape {variant.shape}, but the row has the shape {row.shape}."
             )
         return variant
-    if not isinstance(row, dict):
+    if not (isinstance(row, dict) and hasattr(X, "columns")):  # a listed dict may drop a key
         return copy_row(variant)
     if not isinstance(variant, Mapping | pd.Series):
         raise TypeError(f"A variant of a frame's row must be a dict of columns, not {variant!r}.")
