@@ -18,6 +18,12 @@ def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, fault):
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_a_full_disk_is_blamed_on_the_file_asked_for(tmp_path):
+    with pytest.raises(OSError, match="Full") as caught, atomic_write(tmp_path / "out"):
+        raise OSError(errno.ENOSPC, "Full")
+    assert caught.value.filename == str(tmp_path / "out")
+
+
 def test_a_new_file_has_ordinary_permissions_and_an_old_one_keeps_its_own(tmp_path):
     plain, path = tmp_path / "plain", tmp_path / "out"
     plain.touch()

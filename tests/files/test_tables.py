@@ -84,6 +84,10 @@ SAVED = {
     "thousands points": EUROPEAN.replace("1234", "1.234"),
     "thousands spaces": EUROPEAN.replace("1234", "1\u00a0234"),
     "thousands commas": CLEAN.replace("1234.5", '"1,234.5"'),
+    "dollars": CLEAN.replace("1234.5", '"$1,234.50"').replace("-0", "-$0").replace("\n7", "\n$ 7"),
+    "euros": EUROPEAN.replace("1234,5", "1.234,50\u00a0€").replace("19,75", "19,75€"),
+    "reais": EUROPEAN.replace("1234", "R$ 1.234").replace("-0", "R$ -0"),
+    "francs": CLEAN.replace("1234", "CHF 1'234").replace("19.75", "19.75 CHF"),
     "aligned by spaces": each_line(lambda s: "  " + s.replace(",,", ",?,").replace(",", "   ")),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
@@ -98,6 +102,7 @@ SAVED = {
     "blank rows": "\n" + CLEAN.replace("None\n", "None\n\n  \n,,,,\n") + ",,,,\n\n",
     "title": "Payments, May\n\n" + CLEAN,
     "padded title": "Payments,,,,\nExported,today,,,\n" + CLEAN,
+    "two headers": "Money,Use,Place,Club,Truth\n" + CLEAN,
     "sep line": "sep=;\n" + EUROPEAN,
     "sections": "\n".join(["North,,,,", HEADER, *LINES[:2], "South,,,,", HEADER, *LINES[2:]]),
     "trailing separators": each_line(lambda line: line + ","),
@@ -116,6 +121,19 @@ def test_every_way_of_saving_gives_the_same_rows(read, way):
     assert values(rows.X) == COLUMNS
     assert rows.y.tolist() == LABELS
     assert Schema.infer(rows.X).categorical.tolist() == [False, False, True, False]
+
+
+@pytest.mark.parametrize("title", ["", "Payments\n"])
+@pytest.mark.parametrize("cells", ["{},DE", "DE,shop{}"])
+@pytest.mark.parametrize("frauds", [{0, 3, 7}, {4}, {9}])
+def test_a_label_is_never_taken_for_the_name_of_its_column(read, title, cells, frauds):
+    labels = ["fraud" if n in frauds else "ok" for n in range(10)]
+    body = "".join(f"{cells.format(n % 2)},{label}\n" for n, label in enumerate(labels))
+    assert read(f"{title}a,b,fraud\n{body}", "fraud").y.tolist() == labels
+    with pytest.raises(ValueError, match="no such column"):
+        read(f"{title}a,b,label\n{body}", "fraud")
+    with pytest.raises(ValueError, match="--no-header"):
+        read(title + body, "fraud")
 
 
 def test_standard_input_need_not_be_seekable(monkeypatch):
@@ -145,6 +163,12 @@ FAULTS = [
     ("a,label\n1,0.5\n2,1.5\n", "line 2 holds 0.5.*not a class"),
     ("a,label\n1,0\n2,1\n3,NA\n", "line 4 holds 'NA'.*--categorical 'label'"),
     ("a,label\n" + "".join(f"{n} kg,x\n" for n in range(20)), "line 2 holds '0 kg'"),
+    ("a,label\n$5,x\n€6,y\n$7,x\n", "line 3 holds '€6' in the numeric column"),
+    ("a,label\n$5,x\n1$2,y\n$7,x\n", r"line 3 holds '1\$2'"),
+    ("a,label\n1,0\n2,1\n3,$x\n", r"line 4 holds '\$x'"),
+    ("a,label\n1,007\n2,7\n", "spells the label '007' as '7'"),
+    ("a,label\n#REF!,x\n#REF!,y\n3,x\n", "line 2 holds '#REF!'"),
+    (workbook(data=[*GRID, ["#DIV/0!", *GRID[1][1:]]]), "row 6 holds '#DIV/0!'"),
     (HEADER, "no rows"),
     ("", "empty"),
     (bytes(range(256)) * 4, "not Excel, Parquet or utf-8 text"),
@@ -212,7 +236,7 @@ def test_a_column_keeps_its_spelling_when_words_start_far_down(read, monkeypatch
         read("code,label\n" + "7,x\n" * 500 + "true-ish,x\n")
 
 
-@pytest.mark.parametrize("pattern", ["10.0.0.{}", "{}.02.2024", "2024-02-{}", "A{}"])
+@pytest.mark.parametrize("pattern", ["10.0.0.{}", "{}.02.2024", "2024-02-{}", "A{}", "CAD{}"])
 def test_addresses_dates_and_codes_are_categories(read, pattern):
     cells = [pattern.format(n) for n in range(10, 28)]
     assert read("a,label\n" + "".join(f"{cell},x\n" for cell in cells)).X["a"].tolist() == cells
@@ -271,8 +295,32 @@ def test_labels_take_the_models_spelling(read, classes, spelled):
 def test_labels_that_the_model_lacks_are_pointed_out(read):
     assert read("a,label\n1,x\n1,z\n1,y\n", classes=["x", "y"]).y.tolist() == ["x", "z", "y"]
     assert "line 3 has the label 'z'" in read.notes[0]
+    assert read("a,label\n1,0\n1,7\n1,1\n", classes=[0, 1]).y.tolist() == [0, 7, 1]
     with pytest.raises(ValueError, match="the classes are 0, 1"):
         read("a,label\n1,1\n1,2\n", classes=[0, 1])
+
+
+@pytest.mark.parametrize("labels", [["01", "02", "10"], ["$5", "$10"]])
+def test_labels_that_are_codes_keep_their_spelling(read, labels):
+    assert read("a,label\n" + "".join(f"1,{label}\n" for label in labels)).y.tolist() == labels
+
+
+def test_the_last_column_is_the_last_that_holds_anything(read):
+    assert read(SAVED["trailing separators"], "last").y.tolist() == LABELS
+
+
+def test_unseen_categories_and_rows_without_an_answer_are_pointed_out(read):
+    schema = Schema((Column("a"), Column("b", ("u", "v"))), named=True)
+    rows = read("a,b\n1,u\n,\n2,w\n\n?,\n3,w\n,\n", None, schema)
+    assert rows.X.index.tolist() == [2, 4, 6, 7]
+    empty, unseen = read.notes
+    assert "line 3 is empty, so it gets no answer" in empty
+    assert "line 4 holds 'w' in column 'b', a category that training never saw (1 more" in unseen
+
+
+def test_a_missing_cell_of_a_single_column_is_a_row(read):
+    rows = read('a\n1\n\n""\n3\n', None, Schema((Column("a"),), named=True))
+    assert values(rows.X) == {"a": [1, None, 3]}
 
 
 def test_row_identifiers_are_pointed_out(read):

@@ -129,3 +129,16 @@ def test_any_file_gives_a_box_or_a_message(tmp_path_factory, content):
         assert "threat.toml: " in str(error)
     else:
         assert Box(**box.arguments()) == box
+
+
+def test_a_percentage_moves_true_and_false_all_the_way_or_not_at_all(tmp_path):
+    flags = pd.DataFrame({"member": [True, False]})
+    assert read(tmp_path, 'radius = "60%"', flags) == Box(columns={"member": 0})
+    assert read(tmp_path, 'radius = "100%"', flags) == Box(columns={"member": 1})
+
+
+def test_a_swap_with_a_category_that_no_row_holds_is_pointed_out(tmp_path):
+    path, notes = tmp_path / "threat.toml", []
+    path.write_text('[columns]\ncountry = { DE = ["TA", "?"], ED = "AT" }\nplan = { 1 = 2 }')
+    read_threat(path, X, Schema.infer(X), (), notes.append)
+    assert notes == [f"{path}: column 'country' never holds 'ED', 'TA'. A misspelling?"]

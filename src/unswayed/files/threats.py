@@ -2,7 +2,8 @@
 
 import os
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -27,18 +28,31 @@ KEYS = ("radius", "columns", "bounds", "integers", "max_changes", "movers")
 
 
 def read_threat(
-    path: str | os.PathLike[str], X: pd.DataFrame, schema: Schema, classes: Sequence[Any]
+    path: str | os.PathLike[str],
+    X: pd.DataFrame,
+    schema: Schema,
+    classes: Sequence[Any],
+    note: Callable[[str], None] = lambda message: None,
 ) -> Box:
     """The threat that a file describes for these rows, or a `ValueError` that names the fault."""
     try:
         rules = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-        return build_threat(rules, X, schema, classes)
+        threat = build_threat(rules, X, schema, classes)
     except UnicodeError:
         raise ValueError(f"{path}: a TOML file must be saved as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise ValueError(f"{path}: this is not valid TOML. {error}.") from None
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"{path}: {error}") from error
+    for column in schema.columns:  # a misspelt swap would leave the attacker weaker than meant
+        if isinstance(swaps := (threat.columns or {}).get(column.name), Mapping):
+            known = {None, *(column.categories or ()), *X[column.name].unique()}
+            named = dict.fromkeys(chain(swaps, *swaps.values()))
+            if absent := [category for category in named if category not in known]:
+                note(
+                    f"{path}: column {column.name!r} never holds {listing(absent)}. A misspelling?"
+                )
+    return threat
 
 
 def build_threat(

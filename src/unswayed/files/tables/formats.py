@@ -122,7 +122,9 @@ def _read_workbook(file: IO[bytes], request: Request) -> Block:
                 raise ValueError(f"it has no sheet {stated!r}, only {listing(book.sheet_names)}.")
         sheets = {name: _cells_of(book, name) for name in names}
     except python_calamine.CalamineError as error:
-        raise ValueError(f"it is not a workbook that can be read ({error}).") from None
+        raise ValueError(
+            f"it is a zip of several files, or a workbook that cannot be read ({error})."
+        ) from None
     rows = list(enumerate(_choose_sheet(sheets, request), start=1))
     grid = Grid.find(rows[: HEAD_ROWS + (request.layout.header_line or 0)], request, "row")
     data = dict(grid.data(rows, request))

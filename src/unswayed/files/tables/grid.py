@@ -115,12 +115,15 @@ def _header_row(rows: list[Row], request: Request, unit: str) -> int:
             raise ValueError(f"--header-line is {stated}, but there are no names on that {unit}.")
         return lines.index(stated)
     usual = median_high(_count_filled(cells) for _, cells in rows)
-    for place, (_, cells) in enumerate(rows):
-        full = 2 * _count_filled(cells) > usual
-        if full and request.is_named_in(cells) and not _recurs(rows[place:], request.keys):
-            return place
     # An index column often has no name.
     place = next(n for n, (_, cells) in enumerate(rows) if 1 + _count_filled(cells[1:]) >= usual)
+    for named, (line, cells) in enumerate(rows):
+        if 2 * _count_filled(cells) > usual and request.is_named_in(cells):
+            # A name may be a value too, as `fraud` is.
+            doubtful = named > place or _recurs(rows[named:], request.keys)
+            if doubtful and _looks_like_data([(line, cells), *rows[place + 1 :]]):
+                break
+            return named
     if _looks_like_data(rows[place:]):
         line = rows[place][0]
         raise ValueError(

@@ -111,8 +111,10 @@ class Cells:
         many = len(filled) > _FEW_VALUES
         lead = 0
         for text, count in filled:
-            numeric = text.lower() in TRUTHS or spelling.is_number(text)
-            lead += count if numeric or (many and spelling.is_quantity(text)) else -count
+            if text.lower() in TRUTHS or spelling.is_number(spelling.amount_in(text)[1]):
+                lead += count
+            elif text not in spelling.FAILED_FORMULAS:
+                lead += count if many and spelling.is_quantity(text) else -count
         return lead >= 0
 
     def _numbers(self, or_categorical: bool = False) -> Any:
@@ -228,9 +230,13 @@ class Cells:
                 raise ValueError(f"{fault}. Check --target or, for a booster, pass --classes.")
             self.request.note(f"{fault}. Rows with such a label count as wrong.")
         textual = any(isinstance(label, str) for label in classes)
-        # Any other number will do for a label that the model never gives.
+
+        def foreign(text: str) -> Any:
+            """Among numbers, any other number will do for a word that the model never gives."""
+            return text if textual else int(text) if text.isdecimal() else min(classes) - 1
+
         labels = [
-            label if label is not None else text if textual else min(classes) - 1
+            foreign(text) if label is None else label
             for label, text in zip(matched, self._texts, strict=True)
         ]
         labels[-1] = classes[0]  # stands for missing cells, whose rows are left out

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from datetime import date, time
+from statistics import mode
 from typing import Any
 
 from unswayed.columns import canonical
@@ -15,6 +16,7 @@ MISSING_NUMBERS = frozenset(
     for word in (*BLANKS, "NA", "N/A", "#N/A", "<NA>", "NaN", "Null", "None", "-", ".")
     for spelling in (word, word.lower(), word.upper())
 )
+FAILED_FORMULAS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!")
 TRUTHS = {"true": True, "false": False}
 
 # A spreadsheet runs text that starts like this. An apostrophe in front keeps it text.
@@ -30,7 +32,12 @@ _NUMBERS = {
 _TO_PYTHON = {mark: str.maketrans(mark, ".", f"{group} '\u2019") for mark, group in (".,", ",.")}
 _TO_ASCII = str.maketrans("\u2212\u00a0\u202f\u2009", "-   ")
 _QUANTITY = re.compile(r"[-+(]?[$€£¥₹]? ?-?(\d(?:[\d., ]*\d)?)[-)]? ?[^\d\s]{0,5}")
-_CURRENCY = re.compile(r"[$€£¥₹]")
+_SIGNS, _CURRENCIES = "[$€£¥₹]", "(?:USD|EUR|GBP|CHF|JPY|INR|CAD|AUD)"
+_MONEY = re.compile(f"{_SIGNS}|{_CURRENCIES}")
+_AMOUNT = re.compile(
+    rf"([-+\u2212]?)(?P<before>[A-Z]{{0,2}}{_SIGNS}|{_CURRENCIES}(?=\s))\s?(.+)"
+    rf"|(.+?)\s?(?P<after>{_SIGNS}|(?<=\s){_CURRENCIES})"
+)
 _CODE = re.compile(r"0\d")
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
@@ -64,19 +71,28 @@ def is_quantity(text: str) -> bool:
     return quantity is not None and is_number(quantity[1])
 
 
+def amount_in(text: str) -> tuple[str | None, str]:
+    """The currency and the figure of `-$5` or `5,50 EUR`. Other text has no currency."""
+    if amount := _MONEY.search(text) and _AMOUNT.fullmatch(text):
+        figure = amount[4] or amount[1] + amount[3]
+        if is_number(figure):
+            return amount["before"] or amount["after"], figure
+    return None, text
+
+
 def without_currency(texts: list[str]) -> list[str]:
-    """A column's cells with `$5` as `5`. Amounts in several currencies are left as they are."""
-    signs = set(_CURRENCY.findall("".join(texts)))
-    if len(signs) != 1:
+    """A column's cells with `$5` as `5`. Amounts in any but its usual currency stay words."""
+    if not _MONEY.search("".join(texts)):
         return texts
-    (sign,) = signs
-    bare = (text.replace(sign, "", 1).strip() for text in texts)
-    return [cell if is_number(cell) else text for cell, text in zip(bare, texts, strict=True)]
+    amounts = list(map(amount_in, texts))
+    usual = mode([currency for currency, _ in amounts if currency] or [None])
+    pairs = zip(amounts, texts, strict=True)
+    return [figure if currency == usual else text for (currency, figure), text in pairs]
 
 
 def is_code(text: str) -> bool:
     """Whether a label would lose something as a number: `007`, `$5`."""
-    return bool(_CODE.match(text) or _CURRENCY.search(text))
+    return bool(_CODE.match(text) or amount_in(text)[0])
 
 
 def decimal_mark(texts: Iterable[str]) -> tuple[str | None, str | None]:

@@ -1,6 +1,7 @@
 """Getting at a file's bytes, without letting a small file unpack until memory runs out."""
 
 import gzip
+import re
 import shutil
 import sys
 import tempfile
@@ -18,11 +19,12 @@ MAX_CELLS = 1_000_000_000
 HARMLESS_SIZE = 1 << 26
 PARQUET, ZIP, OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _GZIP = b"\x1f\x8b"
+_CLUTTER = re.compile(r"^__MACOSX/|/$")
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[IO[bytes]]:
-    """The file, or standard input for `-`, seekable and without its gzip wrapping."""
+    """The file, or standard input for `-`, seekable and without its gzip or zip wrapping."""
     with ExitStack() as stack:
 
         def copied(source: IO[bytes]) -> IO[bytes]:
@@ -40,7 +42,12 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
                 if peek(file, 4) in (PARQUET, ZIP, OLD_EXCEL):  # these are read from their end
                     file = copied(file)
             if peek(file, 4) == ZIP:
-                _check_zip(file)
+                names = [name for name in _check_zip(file) if not _CLUTTER.search(name)]
+                if len(names) == 1:  # a workbook has several parts
+                    with zipfile.ZipFile(file) as archive, archive.open(names[0]) as entry:
+                        file = copied(entry)
+                    if peek(file, 4) == ZIP:
+                        _check_zip(file)
             yield file
         except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
             raise ValueError(f"the compressed file is damaged or cut short ({error}).") from None
@@ -79,7 +86,8 @@ class _WatchedGzip(gzip.GzipFile):
         return data
 
 
-def _check_zip(file: IO[bytes]) -> None:
+def _check_zip(file: IO[bytes]) -> list[str]:
+    """The names of its entries, once they are known to be whole and of a harmless size."""
     start = file.tell()
     size = file.seek(0, 2)
     try:
@@ -90,3 +98,4 @@ def _check_zip(file: IO[bytes]) -> None:
     except RuntimeError as error:  # a password, or an unknown method
         raise ValueError(f"the zip file cannot be opened ({error}).") from None
     file.seek(start)
+    return archive.namelist()
