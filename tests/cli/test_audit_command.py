@@ -1,9 +1,11 @@
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from unswayed.report import page
 from unswayed.report.split import split
 
 AUDIT = "audit train.csv --target label"
@@ -36,8 +38,16 @@ def test_the_terminal_shows_the_figures_of_the_json_and_both_attacks(run):
 def test_row_order_changes_nothing(run, tables, test):
     first = run(f"{AUDIT} --epsilon 5% --json {test}").json()
     tables.train.sample(frac=1, random_state=0).to_csv("train.csv", index=False)
+    tables.test[::-1].to_csv("test.csv", index=False)
     second = run(f"{AUDIT} --epsilon 5% --json {test}").json()
     assert (first["models"], first["threat"]) == (second["models"], second["threat"])
+    assert first["evasion"]["changes"] == second["evasion"]["changes"]
+
+
+def test_test_rows_that_were_trained_on_are_pointed_out(run, tables):
+    assert run(f"{AUDIT} --epsilon 3 --test test.csv").err == ""
+    pd.concat([tables.test, tables.train[:3]]).to_csv("test.csv", index=False)
+    assert "holds 3 of the 43 test rows" in run(f"{AUDIT} --epsilon 3 --test test.csv").err
 
 
 @pytest.mark.parametrize("labels", [(-1, 1), (False, True)])
@@ -66,7 +76,13 @@ def test_a_hopeless_threat_is_called_so(run):
 
 def test_a_report_is_written(run):
     run(f"{AUDIT} --epsilon 3 --report audit.html")
-    assert "unswayed audit train.csv" in Path("audit.html").read_text(encoding="utf-8")
+    assert ">train.csv<" in Path("audit.html").read_text(encoding="utf-8")
+
+
+def test_the_figures_outlive_an_interrupted_report(run, monkeypatch):
+    monkeypatch.setattr(page, "min_distance", Mock(side_effect=KeyboardInterrupt))
+    assert run(f"{AUDIT} --epsilon 3 --report audit.html --json", 130).json()["test_rows"] == 40
+    assert not Path("audit.html").exists()
 
 
 def test_the_split_keeps_duplicates_together_and_classes_in_proportion():

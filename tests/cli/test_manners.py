@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from unswayed.cli import fitting
@@ -25,6 +26,11 @@ MISTAKES = [
     ("fit train.csv --target label --output ./train.csv", 2, "would overwrite train.csv"),
     ("verify m test.csv --output a.csv --witnesses a.csv", 2, "would overwrite a.csv"),
     ("audit - --test - --target label --epsilon 1", 2, "Only one table"),
+    ("verify m test.csv --output - --witnesses -", 2, "Only one result"),
+    ("verify m test.csv --witnesses - --json", 2, "Only one result"),
+    ("fit train.csv --target label --output - --json", 2, "Only one result"),
+    ("demo --report -", 2, "Only one result"),
+    ("attack train.csv --target label --row 2 --kind trigger", 2, "--epsilon or --threat"),
     ("attack train.csv --target label --row 1", 2, "from line 2 to 201"),
     ("reproduce nothing --output out", 2, "coins"),
     ("fit absent.csv --target label --output m", 3, "absent.csv: No such file"),
@@ -61,6 +67,18 @@ def test_only_our_own_faults_get_a_traceback(run, monkeypatch, fault, code):
 
     monkeypatch.setattr(fitting, "read_table", fail)
     assert ("Traceback" in run(FIT, code).err) == (code == 70)
+
+
+@pytest.mark.parametrize("slip", [lambda *_: np.ones(2) + np.ones(3), len, np.linspace])
+def test_a_slip_in_our_code_is_not_blamed_on_the_input(run, monkeypatch, slip):
+    monkeypatch.setattr(fitting, "read_table", slip)
+    assert "a fault in unswayed" in run(FIT, 70).err
+
+
+def test_a_target_with_a_class_for_every_few_rows_is_questioned(run, tables):
+    tables.test.round().to_csv("test.csv", index=False)
+    assert "right --target" in run("fit test.csv --target amount --output m --learner tree").err
+    assert "right --target" not in run(FIT).err
 
 
 def test_users_text_stays_text(run, tables, monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 
 import unswayed
 from unswayed import Box, RobustBaggingClassifier, certify
-from unswayed.cli import predicting
+from unswayed.cli import options, predicting, verifying
 from unswayed.cli.options import Learner
 from unswayed.cli.training import RECIPES
 from unswayed.files.tables import read_chunks
@@ -78,6 +78,21 @@ def test_a_fault_in_a_late_chunk_leaves_the_old_output(run, monkeypatch):
     assert Path("out.csv").read_text() == "old"
 
 
+def test_answers_name_their_lines_when_some_may_be_skipped(run):
+    run(FIT)
+    Path("new.csv").write_text("amount,links,country\n1,1,DE\nlots,1,DE\n3\n4,1,AT\n")
+    assert run("predict model.npz new.csv --skip-bad-lines").csv()["line"].tolist() == [2, 5]
+
+
+def test_a_result_on_standard_output_sends_the_summary_to_standard_error(run, monkeypatch):
+    for module in (options, verifying):
+        monkeypatch.setattr(module, "STANDARD_OUTPUT", Path("stdout"))
+    run(FIT)
+    result = run("verify model.npz test.csv --output -")
+    assert result.out == "" and "Proven unchanged" in result.err
+    assert len(pd.read_csv("stdout")) == 40
+
+
 def test_witnesses_fool_the_model_when_read_back(run, tables):
     run(FIT)
     Path("threat.toml").write_text(
@@ -86,6 +101,7 @@ def test_witnesses_fool_the_model_when_read_back(run, tables):
     line = "verify model.npz test.csv --target label --threat threat.toml --witnesses found.csv"
     result, found = run(f"{line} --json").json(), pd.read_csv("found.csv")
     assert len(found) == result["broken"] > found["changed"].isna().sum()
+    found.to_csv("found.csv", index=False, float_format="%.15g")  # as a spreadsheet saves it
     assert (run("predict model.npz found.csv").csv()["prediction"] != found["label"]).all()
     moved = found["amount"].to_numpy() - tables.test["amount"][found["line"] - 2].to_numpy()
     assert ((moved >= -30.0001) & (moved <= 0)).all()
@@ -115,6 +131,23 @@ def test_a_boosters_file_is_verified(run, tables, library):
         ("ok", "fraud"),
         ("fraud", "ok"),
     }
+
+
+def test_a_booster_without_names_takes_the_tables(run, tables):
+    X, y = tables.train[["amount", "links"]].to_numpy(), tables.train["label"] == "fraud"
+    model = pytest.importorskip("xgboost").XGBClassifier(n_estimators=5, n_jobs=1)
+    model.fit(X, y.astype(int)).save_model("model.json")
+    names = {"amount": "x1", "links": "x2"}  # the model's own are x0 and x1
+    tables.train.rename(columns=names).drop(columns="country").to_csv("t.csv", index=False)
+    Path("t.toml").write_text('integers = ["x2"]\ncolumns.x1 = 20\nbounds.x1 = [0, 150]')
+    line = "verify model.json t.csv --target label --threat t.toml"
+    result = run(f"{line} --classes ok,fraud --json --witnesses found.csv").json()
+    threat = Box(0, {"x0": 20}, {"x0": (0, 150)}, integers=["x1"])
+    expected = certify(model, X, y.astype(int), threat=threat).proven_accuracy()
+    assert (result["proven_accuracy"], result["attacked_columns"]) == (expected, {"x1": 1})
+    found = pd.read_csv("found.csv")
+    assert list(found)[-2:] == ["x1", "x2"] and set(found["changed"].dropna()) == {"x1"}
+    assert "order of --classes" in run(f"{line} --classes fraud,ok").err
 
 
 def test_the_rows_of_an_attack_do_poison_the_model(run, tables):

@@ -1,6 +1,7 @@
 """Each drawn line is compared with the library call that it stands for."""
 
 import io
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -92,6 +93,24 @@ def test_proofs_and_attacks_are_drawn_for_the_same_rows(ax, monkeypatch):
         assert proven(edits) == found.proven_accuracy(edits) <= unbroken(edits)
         assert unbroken(edits) == np.sum(np.greater(costs, edits)) / 8
     assert unbroken(16) < unbroken(0) and "8 of 40 rows" in ax.get_ylabel()
+
+
+@pytest.mark.parametrize(("pace", "n_rows", "triggers"), [(0.1, 30, 30), (2, 16, 0), (12, 8, 0)])
+def test_slow_refits_cost_the_chart_its_triggers_and_then_its_rows(
+    monkeypatch, pace, n_rows, triggers
+):
+    tried = []
+
+    def attack(*_, kinds, threat):
+        tried.append(kinds)
+        return SimpleNamespace(after="other", cost=4 if kinds == "insertion" else 3)
+
+    monkeypatch.setattr(curves, "smallest_poisoning", attack)
+    monkeypatch.setattr(curves, "monotonic", lambda: pace * len(tried))
+    proofs = Distances(y, np.full(len(y), 2.0), np.full(len(y), np.inf), None)
+    chart = curves.poison_chart({"model": proofs}, 3)
+    chart = curves.attacked_chart(chart, {"model": None}, TRAIN, X, y, Box(0.1), 0, seconds=30)
+    assert chart.curves["model"].upper.tolist() == [3] * triggers + [4] * (n_rows - triggers)
 
 
 def test_class_bars_are_shares_of_each_class(ax):

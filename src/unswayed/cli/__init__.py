@@ -1,5 +1,6 @@
 """The command line. numba, pandas and scikit-learn load only once a command needs them."""
 
+import linecache
 import os
 import sys
 import traceback
@@ -39,17 +40,28 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return Exit.PIPE_CLOSED
     except _WRONG_PATH as error:
         return _fail(Exit.INPUT, _describe(error))
-    except (ValueError, TypeError) as error:  # how the library refuses what it is given
-        return _fail(Exit.INPUT, str(error))
     except OSError as error:
         _discard_stdout()
         return _fail(Exit.SYSTEM, _describe(error))
     except (MemoryError, ImportError) as error:
         return _fail(Exit.SYSTEM, str(error) or "There is not enough memory.")
-    except Exception:
+    except Exception as error:
+        if _is_refusal(error):
+            return _fail(Exit.INPUT, str(error))
         traceback.print_exc()
         return _fail(Exit.BUG, "This is a fault in unswayed. Please report the lines above.")
     return code
+
+
+def _is_refusal(error: Exception) -> bool:
+    """Whether we, or scikit-learn's input checks, raised it on purpose.
+
+    The same types also come from NumPy or pandas when our own code is wrong.
+    """
+    frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
+    ours = frame.f_globals.get("__name__", "").startswith(("unswayed.", "sklearn."))
+    source = linecache.getline(frame.f_code.co_filename, line).strip() or "raise"
+    return isinstance(error, ValueError | TypeError) and ours and source.startswith("raise")
 
 
 def _fail(code: Exit, message: str) -> Exit:

@@ -57,6 +57,8 @@ def attack(
             rows, replace(attacker, poison=attacker.poison or "10%"), training, layout
         )
         threat = problem.threat if saved is None or attacker.evades else saved.threat_
+        if "trigger" in kinds and threat == Box():
+            raise UsageError("--kind trigger changes the row: say how, with --epsilon or --threat.")
         model = problem.estimator(learner) if saved is None else clone(saved)
         if saved is not None and hasattr(saved, "seed_"):
             model.set_params(random_state=saved.seed_)

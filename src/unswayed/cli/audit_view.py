@@ -9,7 +9,7 @@ from unswayed.cli.terminal import facts, show, table, text
 from unswayed.cli.wording import attacker_data, attacker_facts, verdict_counts
 from unswayed.report.audit import Audit, Entry
 from unswayed.report.examples import Evasion, Poisoned
-from unswayed.report.words import count, percent, told_apart
+from unswayed.report.words import change, count, percent
 from unswayed.threats import Box
 
 
@@ -119,7 +119,7 @@ def _row_name(audit: Audit, row: Any) -> str:
 def _show_evasion(audit: Audit, attack: Evasion) -> None:
     changes = []
     for name, values in attack.changes.items():
-        was, now = told_apart(*values)
+        was, now = change(*values)
         changes.append([name, was, text((now, "red"))])
     show(
         "",

@@ -1,6 +1,7 @@
 """The `demo` and `audit` commands."""
 
 import shlex
+import sys
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,8 @@ from unswayed.cli.training import RECIPES, Problem, check_reference, learner_for
 from unswayed.files.layout import Layout
 from unswayed.files.tables import Request, Rows, read_table
 from unswayed.report.audit import Audit, run_audit
-from unswayed.report.split import shuffled, split
+from unswayed.report.split import count_shared, shuffled, split
+from unswayed.report.words import count
 
 
 def demo(
@@ -35,7 +37,7 @@ def demo(
         rows = Rows(data.data, data.target.map(dict(enumerate(data.target_names.tolist()))), None)
         train, test = _split(rows, training.seed)
         problem = Problem.pose(train, attacker, training, Layout())
-        result = _run(bar, problem, test, learner, time_limit, command, report)
+        result = _run(bar, problem, test, learner, time_limit, command)
     _show(result, "Wisconsin breast cancer diagnoses", report, running)
     if not running.json:
         example = "unswayed audit TABLE.csv --target COLUMN --epsilon 5%"
@@ -67,10 +69,15 @@ def audit(
         if test_table is None:
             train, test = _split(rows, training.seed)
         else:
-            train = rows.take(shuffled(rows.X, rows.y, training.seed))
-            test = read_like(rows, test_table, request)
+            parts = rows, read_like(rows, test_table, request)
+            train, test = (part.take(shuffled(part.X, part.y, training.seed)) for part in parts)
+            if seen := count_shared(test.X, train.X):
+                terminal.note(
+                    f"{table} also holds {seen:,} of the {count(len(test), 'test row')}. "
+                    "A model may remember those, and do worse on new rows."
+                )
         problem = Problem.pose(train, attacker, training, layout)
-        result = _run(bar, problem, test, learner, time_limit, command, report)
+        result = _run(bar, problem, test, learner, time_limit, command)
     _show(result, str(table), report, running)
     return judge(result.proven_accuracy, min_accuracy)
 
@@ -87,11 +94,10 @@ def _run(
     learner: Learner,
     time_limit: float,
     command: str,
-    report: Path | None,
 ) -> Audit:
     evades = problem.threat != unswayed.Box()
     learners: list[Learner] = ["forest", learner] if evades else [learner]
-    result = run_audit(
+    return run_audit(
         *(problem.X, problem.y, test.X, test.y),
         threat=problem.threat,
         budget=problem.budget,
@@ -102,18 +108,18 @@ def _run(
         announce=bar.stage,
         prove=partial(prove, bar),
     )
-    if report is not None:
-        bar.stage("Writing the report")
-        unswayed.report.write_report(result, report)
-    return result
 
 
 def _show(result: Audit, source: str, report: Path | None, running: Running) -> None:
+    """The figures come first, so that a full disk or Ctrl-C in the report does not lose them."""
     if running.json:
         terminal.show_json(audit_data(result))
     else:
         show_audit(result, source)
     if report is not None:
+        sys.stdout.flush()
+        with working(running, "Writing the report"):
+            unswayed.report.write_report(result, report)
         terminal.note(f"the report is in {report}.")
 
 

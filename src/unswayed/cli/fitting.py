@@ -5,11 +5,10 @@ from pathlib import Path
 import unswayed
 from unswayed.cli import terminal
 from unswayed.cli.exits import Exit
-from unswayed.cli.options import Attacker, Running, Training
+from unswayed.cli.options import STANDARD_OUTPUT, Attacker, Running, Training
 from unswayed.cli.session import check_paths, working
 from unswayed.cli.training import RECIPES, Problem, check_reference, learner_for
 from unswayed.cli.wording import attacker_data, attacker_facts
-from unswayed.files.atomic import is_stream
 from unswayed.files.layout import Layout
 from unswayed.files.tables import Request, read_table
 from unswayed.files.tables.request import listing
@@ -27,7 +26,7 @@ def fit(
     running: Running,
 ) -> Exit:
     learner = learner_for(attacker, training)
-    check_paths([table, attacker.threat, training.reference], [output])
+    check_paths([table, attacker.threat, training.reference], [output], running.json)
     check_reference(training, learner, table)
     with working(running, "Reading the table") as bar:
         rows = read_table(table, Request(layout, target, id, note=terminal.note))
@@ -37,8 +36,6 @@ def fit(
         unswayed.save(model, output)
     if not attacker.evades and attacker.poison is None:
         terminal.note("with no --epsilon, --threat or --poison, this model resists no attacker.")
-    if is_stream(output):  # the model itself may be on standard output
-        return Exit.OK
     schema, classes = model.schema_, model.classes_.tolist()
     categorical = [column.name for column in schema.columns if column.categories is not None]
     if running.json:
@@ -55,5 +52,6 @@ def fit(
             "Columns": kinds + (f" ({listing(categorical)})" if categorical else ""),
             "Classes": listing(classes),
         }
-        terminal.show(terminal.facts(facts | attacker_facts(problem.threat, problem.budget)))
+        facts |= attacker_facts(problem.threat, problem.budget)
+        terminal.show(terminal.facts(facts), stderr=output == STANDARD_OUTPUT)
     return Exit.OK

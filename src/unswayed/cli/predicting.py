@@ -40,7 +40,8 @@ def predict(
             done = 0
             for rows in read_chunks(table, request):
                 bar.stage(f"Proving rows {done + 1:,} to {done + len(rows):,}")
-                yield outcomes(prove(bar, model, rows.X, None, time_limit=time_limit), rows.ids)
+                found = prove(bar, model, rows.X, None, time_limit=time_limit)
+                yield outcomes(found, rows, layout)
                 done += len(rows)
 
         for data in _as_json(results()) if running.json else _as_csv(results()):

@@ -72,7 +72,7 @@ def _connect(address: str) -> Any:
 def threat_of(attacker: Attacker, X: pd.DataFrame, schema: Schema, classes: Sequence[Any]) -> Box:
     """The threat in absolute numbers. Percentages are of the ranges in X."""
     if attacker.threat is not None:
-        return read_threat(attacker.threat, X, schema, classes)
+        return read_threat(attacker.threat, X, schema, classes, terminal.note)
     if attacker.epsilon is not None and schema.categorical.all():
         raise ValueError("--epsilon moves numeric columns, but there are none: use --threat.")
     return build_threat({"radius": attacker.radius()}, X, schema, classes)

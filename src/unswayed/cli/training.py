@@ -17,6 +17,8 @@ from unswayed.files.layout import Layout
 from unswayed.files.tables import Request, Rows, read_table
 from unswayed.threats import Box
 
+_FEW_CLASSES = 10
+
 
 class Recipe(NamedTuple):
     title: str
@@ -80,6 +82,11 @@ class Problem:
         schema, classes = Schema.infer(rows.X), sorted(rows.y.unique().tolist())
         if len(classes) < 2:
             raise ValueError(f"Every row has the label {classes[0]!r}: there is nothing to learn.")
+        if len(classes) > max(_FEW_CLASSES, len(rows) / 4):
+            terminal.note(
+                f"column {rows.y.name!r} has {len(classes):,} different labels in {len(rows):,} "
+                "rows, and each is a class of its own. Is it the right --target?"
+            )
         reference = None
         if training.reference is not None:
             request = Request(layout, schema=schema, note=terminal.note)

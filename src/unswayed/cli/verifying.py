@@ -15,12 +15,12 @@ from unswayed.cli.exits import Exit, UsageError
 from unswayed.cli.options import STANDARD_OUTPUT, Attacker, Running
 from unswayed.cli.session import check_paths, judge, prove, threat_of, working
 from unswayed.cli.terminal import text
-from unswayed.cli.witnesses import in_few_digits
 from unswayed.cli.wording import attacker_data, attacker_facts, beside, outcomes, verdict_counts
 from unswayed.columns import Schema, Table
 from unswayed.files.layout import Layout
 from unswayed.files.tables import Request, Rows, read_table, write_csv
 from unswayed.report.audit import accuracy_of, majority_of
+from unswayed.report.witnesses import in_few_digits
 from unswayed.report.words import percent
 from unswayed.threats import Box, NumericThreat, Threat
 
@@ -73,6 +73,23 @@ class _Saved:
     def to_table(self, classes: Any) -> Any:
         return classes if self.threat is not None else np.array(self.labels)[classes]
 
+    def threats(self, attacker: Attacker, rows: Rows) -> tuple[Box, Box]:
+        """The threat in the table's words, and in the model's, whose columns may have no names."""
+        own = self.schema.names
+        names = own if self.schema.named else [rows.headings[name] for name in own]
+        columns = (replace(c, name=n) for c, n in zip(self.schema.columns, names, strict=True))
+        schema = replace(self.schema, columns=tuple(columns))
+        threat = threat_of(attacker, rows.X.set_axis(names, axis=1), schema, self.labels)
+        rules, theirs = threat.arguments(), dict(zip(names, own, strict=True))
+        for key in ("columns", "bounds"):
+            if isinstance(rules.get(key), dict):
+                rules[key] = {theirs[name]: rule for name, rule in rules[key].items()}
+        if isinstance(rules.get("integers"), list | tuple):
+            rules["integers"] = [theirs[name] for name in rules["integers"]]
+        if threat.movers is not None:
+            rules["movers"] = self.to_model(threat.movers)
+        return threat, Box(**rules)
+
 
 def verify(
     files: Files,
@@ -99,18 +116,19 @@ def verify(
         rows = read_table(files.table, request)
         threat = used = saved.threat or Box()
         if attacker.evades:
-            threat = used = threat_of(attacker, rows.X, saved.schema, saved.labels)
-            if threat.movers is not None:
-                used = Box(**{**threat.arguments(), "movers": saved.to_model(threat.movers)})
+            threat, used = saved.threats(attacker, rows)
         bar.stage("Proving")
         y = None if rows.y is None else saved.to_model(rows.y)
         found = prove(bar, saved.model, rows.X, y, threat=used, time_limit=time_limit)
-        found = replace(found, prediction=saved.to_table(found.prediction))
+        names = tuple(rows.headings.get(name, name) for name in found.columns)
+        found = replace(found, prediction=saved.to_table(found.prediction), columns=names)
         if files.output is not None:
-            write_csv(outcomes(found, rows.ids), files.output)
+            write_csv(outcomes(found, rows, layout), files.output)
         if files.witnesses is not None:
             write_csv(_witnesses(saved, rows, found, used), files.witnesses)
     summary = _summary(rows, found, threat, budget)
+    if saved.threat is None and target and summary["accuracy"] < 1 / len(saved.labels):
+        terminal.note("the model does worse than a guess. Check the order of --classes.")
     if running.json:
         terminal.show_json(summary)
     else:
@@ -127,7 +145,7 @@ def _witnesses(saved: _Saved, rows: Rows, found: Certificates, threat: Threat) -
         frame = in_few_digits(saved.model, frame, threat.region(Table.read(rows.X, saved.schema)))
     after = saved.to_table(saved.model.predict(frame)) if len(broken) else []
     frame = frame.rename(columns=rows.headings)
-    names = np.array([rows.headings.get(name, name) for name in found.columns], object)
+    names = np.array(found.columns, object)
     changed = ["; ".join(names[cells]) for cells in found.changed[broken]]
     leading = [
         rows.X.index.to_series(),

@@ -9,6 +9,8 @@ import pandas as pd
 from unswayed.certificates import Certificates
 from unswayed.cli.terminal import jsonable
 from unswayed.columns import canonical
+from unswayed.files.layout import Layout
+from unswayed.files.tables import Rows
 from unswayed.report.words import count, movement
 from unswayed.threats import Box, Threat
 
@@ -33,10 +35,11 @@ def verdict_counts(certificates: Certificates) -> dict[str, int]:
     return {word: int(np.sum(certificates.verdict == word)) for word in words}
 
 
-def outcomes(certificates: Certificates, ids: pd.Series | None) -> pd.DataFrame:
-    """One line for each row."""
+def outcomes(certificates: Certificates, rows: Rows, layout: Layout) -> pd.DataFrame:
+    """One line for each row. Where rows may have been skipped, it says which row it is about."""
     fields = ("prediction", "verdict", "poison_radius")
-    return beside(ids, pd.DataFrame({name: getattr(certificates, name) for name in fields}))
+    frame = beside(rows.ids, pd.DataFrame({name: getattr(certificates, name) for name in fields}))
+    return beside(rows.X.index.to_series(), frame) if layout.skip_bad_lines else frame
 
 
 def records(frame: pd.DataFrame) -> list[dict[str, Any]]:

@@ -112,7 +112,7 @@ def run_audit(
     ceiling = float(accuracy_ceiling(X_test, y_test, threat))
     announce("Attacking the ordinary forest")
     ordinary, defended = entries[0], entries[-1].certificates
-    evasion = find_evasion(ordinary.model, X_test, y_test, ordinary.certificates, defended)
+    evasion = find_evasion(ordinary.model, X_test, y_test, threat, ordinary.certificates, defended)
     poisoning = find_poisoning(ordinary.model, (X_train, y_train), X_test, y_test, defended, budget)
     majority_class, majority_share = majority_of(y_test)
     return Audit(

@@ -1,8 +1,9 @@
 """Proven accuracy against a growing attacker. Every line of a chart is about the same rows."""
 
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import product
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ ATTACK_SECONDS = 30.0
 _SPAN = 2  # a chart runs to this many times the declared attacker
 _CEILING_STEPS = 20
 _FEWEST_ATTACKED = 8
+_OVERTIME = 4  # the fewest rows may take this many times the seconds allowed
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,38 +128,42 @@ def attacked_chart(
     seed: int,
     seconds: float = ATTACK_SECONDS,
 ) -> Chart | None:
-    """A poison chart cut down to the random rows that there was CPU time to attack with refits.
+    """A poison chart cut down to the random rows that there was time to attack with refits.
 
     A row that was not attacked says nothing about the attacks, so it is left out of every line.
-    None as soon as the pace shows that too few rows would be left to draw.
+    None as soon as the pace shows that too few rows would be left to draw. Triggers cost many
+    refits, so they get what time is left, on rows that have a proof to test.
     """
 
-    def cost(name: str, row: int) -> float:
-        curve = chart.curves[name]
-        if curve.upper[row] == 0 or curve.lower[row] > chart.end:  # settled all along the chart
-            return curve.upper[row]
-        moves = threat != Box() and (threat.movers is None or canonical(y[row]) in threat.movers)
-        # A trigger costs many refits, which are kept for rows that have a proof to test.
-        kinds = ("insertion", "trigger") if moves and curve.lower[row] > 1 else "insertion"
-        target, most = take_rows(X, np.array([row])), int(chart.end)
-        found = smallest_poisoning(
-            models[name], *training, target, most, kinds=kinds, threat=threat
-        )
-        return found.cost if found.after != y[row] else np.inf
+    costs = {name: curve.upper.copy() for name, curve in chart.curves.items()}
 
-    order, start = random_rows(len(y), ATTACKED_ROWS, seed), time.process_time()
-    costs: list[list[float]] = []
-    for row in order:
-        spent = time.process_time() - start
-        if len(costs) >= _FEWEST_ATTACKED and spent > seconds:
+    def attack(name: str, row: int, kind: str) -> None:
+        most = int(min(chart.end, costs[name][row] - 1))
+        if most >= chart.curves[name].lower[row]:  # or else it is settled all along the chart
+            target = take_rows(X, np.array([row]))
+            found = smallest_poisoning(
+                models[name], *training, target, most, kinds=kind, threat=threat
+            )
+            if found.after != y[row]:
+                costs[name][row] = found.cost
+
+    rows, start = random_rows(len(y), ATTACKED_ROWS, seed), monotonic()
+    for done, row in enumerate(rows):
+        spent = monotonic() - start
+        if done >= _FEWEST_ATTACKED and spent > seconds:
+            rows = rows[:done]
             break
-        if spent > seconds * (len(costs) + 2) / _FEWEST_ATTACKED:
+        if spent >= _OVERTIME * seconds * (done + 1) / _FEWEST_ATTACKED:
             return None
-        costs.append([cost(name, row) for name in chart.curves])
-    rows = order[: len(costs)]
+        for name in costs:
+            attack(name, row, "insertion")
+    for row, name in product(rows, costs):
+        moves = threat != Box() and (threat.movers is None or canonical(y[row]) in threat.movers)
+        if moves and chart.curves[name].lower[row] > 1 and monotonic() - start < seconds:
+            attack(name, row, "trigger")
     curves = {
-        name: Distances(curve.prediction[rows], curve.lower[rows], upper, None)
-        for (name, curve), upper in zip(chart.curves.items(), np.transpose(costs), strict=True)
+        name: Distances(curve.prediction[rows], curve.lower[rows], costs[name][rows], None)
+        for name, curve in chart.curves.items()
     }
     ceiling = ceiling_of(take_rows(X, rows), y[rows], threat)
     sampled = poison_chart(curves, int(chart.declared), y[rows], ceiling)

@@ -8,7 +8,9 @@ import pandas as pd
 
 from unswayed.attacks import smallest_poisoning
 from unswayed.certificates import Certificates
-from unswayed.columns import canonical
+from unswayed.columns import Table, canonical
+from unswayed.report.witnesses import in_few_digits
+from unswayed.threats import Box
 
 _POISONED_ROWS_TRIED = 3  # each try refits the model several times
 
@@ -43,7 +45,12 @@ class Poisoned:
 
 
 def find_evasion(
-    model: Any, X: pd.DataFrame, y: pd.Series, attacked: Certificates, defended: Certificates
+    model: Any,
+    X: pd.DataFrame,
+    y: pd.Series,
+    threat: Box,
+    attacked: Certificates,
+    defended: Certificates,
 ) -> Evasion | None:
     """The attack that changes the fewest columns, on a row that the defence holds if possible."""
     rows = np.flatnonzero(attacked.changed.any(axis=1))
@@ -53,25 +60,31 @@ def find_evasion(
         np.lexsort((attacked.changed[rows].sum(axis=1), defended.poison_radius[rows] < 0))[0]
     ]
     label = canonical(y.iloc[row])
-    prediction, changes = needed_changes(model, X.iloc[[row]], attacked.witness.iloc[[row]], label)
+    before, after = X.iloc[[row]], attacked.witness.iloc[[row]]
+    prediction, changes = needed_changes(model, before, after, label, threat)
     return Evasion(canonical(X.index[row]), label, prediction, changes, str(defended.verdict[row]))
 
 
 def needed_changes(
-    model: Any, before: pd.DataFrame, after: pd.DataFrame, label: Any
+    model: Any, before: pd.DataFrame, after: pd.DataFrame, label: Any, threat: Box, size: float = 1
 ) -> tuple[Any, dict[str, tuple[Any, Any]]]:
-    """The prediction for a one-row witness, and its changes, less those it can do without."""
-    changes = {}
-    for name in before.columns:
-        was, now = canonical(before[name].iloc[0]), canonical(after[name].iloc[0])
-        if was != now:
-            undone = after.copy()
-            undone[name] = before[name].array
-            if model.predict(undone)[0] != label:
-                after = undone
-            else:
-                changes[name] = was, now
-    return canonical(model.predict(after)[0]), changes
+    """The prediction for a one-row witness, and its changes, less those it can do without.
+
+    They are rounded as far as `size` times the threat has room for.
+    """
+
+    def changes() -> dict[str, tuple[Any, Any]]:
+        cells = {n: (canonical(before[n].iloc[0]), canonical(after[n].iloc[0])) for n in before}
+        return {name: (was, now) for name, (was, now) in cells.items() if was != now}
+
+    for name in changes():
+        undone = after.copy()
+        undone[name] = before[name].array
+        if model.predict(undone)[0] != label:
+            after = undone
+    region = threat.region(Table.read(before, model.schema_)).scaled(size)
+    after = in_few_digits(model, after, region)
+    return canonical(model.predict(after)[0]), changes()
 
 
 def find_poisoning(

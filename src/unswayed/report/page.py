@@ -146,5 +146,7 @@ def _environment() -> Environment:
         percent=words.percent,
         svg=lambda chart, salt: Markup(as_svg(chart, salt)),
     )
-    environment.globals.update(interval=confidence_interval, told_apart=words.told_apart)
+    environment.globals.update(
+        change=words.change, interval=confidence_interval, told_apart=words.told_apart
+    )
     return environment

@@ -72,8 +72,8 @@ def plot_poisoning(
     """Proven accuracy against inserted plus deleted training rows, up to twice `budget`.
 
     `Certificates` may stand in for models, and need no X or y. With `training=(X_train, y_train)`,
-    up to 30 random rows are also attacked by refitting, for about `attack_seconds` of CPU time
-    in all, and only those rows are drawn.
+    up to 30 random rows are also attacked by refitting, for about `attack_seconds` in all, and
+    only those rows are drawn. The first 8 rows may take four times as long.
     """
     named, budget = _named(models), check_whole(budget, "budget", 0)
     given = [isinstance(model, Certificates) for model in named.values()]

@@ -32,6 +32,11 @@ def split(X: pd.DataFrame, y: pd.Series, seed: int) -> tuple[Ints, Ints]:
     return order[~test], order[test]
 
 
+def count_shared(X: pd.DataFrame, other: pd.DataFrame) -> int:
+    """How many rows of X have the features of some row of the other table."""
+    return int(np.isin(_keys(X, 0), _keys(other, 0)).sum())
+
+
 def _keys(X: pd.DataFrame, seed: int) -> Array:
     """A seeded hash of each row's features, in which 1 is 1.0 and -0.0 is 0.0."""
     keys = np.full(len(X), seed, np.uint64)

@@ -12,6 +12,7 @@ from unswayed.report.examples import needed_changes
 from unswayed.runtime.arrays import Ints
 
 WEAKEST_ROWS = 6
+_ROOM_TO_ROUND = 1.001  # a reach is shown to three digits
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ def nearest_to_a_flip(audit: Audit, searches: list[tuple[Ints, Distances]]) -> l
     for reach, row, witness, place in sorted(attacks, key=lambda attack: attack[:2])[:WEAKEST_ROWS]:
         name, label, radius = _about(audit, row)
         before, after = audit.X_test.iloc[[row]], witness.iloc[[place]]
-        attack = needed_changes(audit.defended.model, before, after, label)
+        size = min(reach * _ROOM_TO_ROUND, 1) if reach <= 1 else reach * _ROOM_TO_ROUND
+        attack = needed_changes(audit.defended.model, before, after, label, audit.threat, size)
         weakest.append(WeakRow(name, label, radius, reach, *attack))
     return weakest
 

@@ -24,6 +24,12 @@ def cell(value: Any, digits: int = 12) -> str:
     return "missing" if value is None else str(value)
 
 
+def change(before: Any, after: Any) -> tuple[str, str]:
+    """A cell before and after an attack. The new value is exact, as a rounded one may not work."""
+    exact = repr(after).removesuffix(".0") if isinstance(after, float) else cell(after)
+    return told_apart(before, after, 6)[0], exact
+
+
 def told_apart(before: Any, after: Any, least: int = 5) -> tuple[str, str]:
     """Two values, with as few digits as show that they differ."""
     digits = next((n for n in range(least, 17) if cell(before, n) != cell(after, n)), 17)
@@ -48,7 +54,7 @@ def movement(rule: Any) -> str:
             f"{cell(old)} to {' or '.join(map(cell, new))}" for old, new in rule.items()
         )
     if isinstance(rule, tuple):
-        return f"{cell(rule[0])} to +{cell(rule[1])}".replace("-inf", "-∞").replace("inf", "∞")
+        return f"{cell(rule[0])} to {'+' * bool(rule[1])}{cell(rule[1])}".replace("inf", "∞")
     if rule in ("any", float("inf")):
         return "any value"
     return f"±{cell(rule)}" if rule else "fixed"

@@ -9,7 +9,7 @@ from unswayed.columns import Table
 from unswayed.runtime.arrays import Floats
 from unswayed.threats import Region
 
-_DIGITS = (14, 6)  # a spreadsheet keeps 15
+_DIGITS = (14, 10, 8, 6)  # a spreadsheet keeps 15
 _EXACT_POWER = 22  # the largest power of ten that a float holds exactly
 
 
