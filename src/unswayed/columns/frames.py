@@ -21,6 +21,7 @@ _KINDS: dict[str, Kind] = {
     "b": "flag",
     "O": "object",
 }
+_PANDAS_CATEGORIES = pd.CategoricalDtype, pd.StringDtype
 
 
 class Frame(ABC):
@@ -45,6 +46,14 @@ class Frame(ABC):
     @abstractmethod
     def replace(self, columns: dict[int, Array]) -> Any:
         """A copy in the user's container, with these columns' cells replaced."""
+
+    @abstractmethod
+    def holds_floats(self) -> bool:
+        """Whether every column is plain float64."""
+
+    @abstractmethod
+    def refill(self, points: Floats) -> Any:
+        """As `replace` for all the cells, which is many times faster."""
 
 
 class _ArrayFrame(Frame):
@@ -75,17 +84,22 @@ class _ArrayFrame(Frame):
             copy[:, position] = cells
         return copy
 
+    def holds_floats(self) -> bool:
+        return self.native.dtype == np.float64
+
+    def refill(self, points: Floats) -> Any:
+        return points.copy()
+
 
 class _PandasFrame(Frame):
     def __init__(self, X: pd.DataFrame) -> None:
         self.native = X
         names = X.columns.tolist()
         self.names = tuple(names) if all(isinstance(name, str) for name in names) else None
+        self._types = X.dtypes.tolist()
         self.kinds = [
-            "category"
-            if isinstance(dtype, pd.CategoricalDtype | pd.StringDtype)
-            else _KINDS.get(dtype.kind, "other")
-            for dtype in X.dtypes.tolist()
+            "category" if isinstance(dtype, _PANDAS_CATEGORIES) else _KINDS.get(dtype.kind, "other")
+            for dtype in self._types
         ]
 
     def cells(self, position: int) -> Any:
@@ -99,9 +113,8 @@ class _PandasFrame(Frame):
 
     def replace(self, columns: dict[int, Array]) -> Any:
         copy = self.native.copy()
-        types = copy.dtypes.tolist()
         for position, cells in columns.items():
-            dtype, column = types[position], cells
+            dtype, column = self._types[position], cells
             if isinstance(dtype, pd.CategoricalDtype):
                 new = pd.Index(pd.unique(cells)).dropna().difference(dtype.categories, sort=False)
                 known = dtype.categories.append(new) if len(new) else dtype.categories
@@ -113,12 +126,18 @@ class _PandasFrame(Frame):
             copy.isetitem(position, column)
         return copy
 
+    def holds_floats(self) -> bool:
+        return set(self._types) == {np.dtype(np.float64)}
+
+    def refill(self, points: Floats) -> Any:
+        return pd.DataFrame(points, self.native.index, self.native.columns, copy=True)
+
 
 class _NarwhalsFrame(Frame):
     def __init__(self, X: Any) -> None:
         self.native, self._frame = X, nw.from_native(X, eager_only=True)
         schema = self._frame.schema
-        self.names = tuple(schema)
+        self.names, self._types = tuple(schema), set(map(type, schema.values()))
         self.kinds = [self._kind(dtype) for dtype in schema.values()]
 
     @staticmethod
@@ -139,6 +158,8 @@ class _NarwhalsFrame(Frame):
         return self._columns[position].to_numpy()
 
     def numbers(self) -> Floats:
+        if self._types <= {nw.Float64, nw.Int64}:  # a cast costs more than a small table's proof
+            return self._frame.to_numpy()
         return self._frame.select(nw.all().cast(nw.Float64)).to_numpy()
 
     def replace(self, columns: dict[int, Array]) -> Any:
@@ -157,6 +178,14 @@ class _NarwhalsFrame(Frame):
                 new = new.cast(nw.Enum(list(dict.fromkeys(known))))
             changed.append(new.cast(nw.Categorical) if old.dtype == nw.Categorical else new)
         return self._frame.with_columns(*changed).to_native()
+
+    def holds_floats(self) -> bool:
+        # These frames tell null from NaN, which an array cannot.
+        return self._types == {nw.Float64} and not np.isnan(self.numbers()).any()
+
+    def refill(self, points: Floats) -> Any:
+        backend = self._frame.implementation
+        return nw.from_numpy(points.copy(), self.names, backend=backend).to_native()
 
 
 def open_frame(X: Any) -> Frame:

@@ -59,11 +59,10 @@ class Table:
         `name(row, column, code)` chooses among the categories that share a code.
         """
         frame = open_frame(self.source)
-        plain = not self.schema.categorical.any() and set(frame.kinds) == {"number"}
-        if plain and isinstance(frame.native, np.ndarray):
-            same = frame.native.dtype != points.dtype and not differing(points, self.points).any()
-            return frame.native.copy() if same else points.copy()
         places = self.schema.locate(frame)
+        plain = frame.holds_floats() and not self.schema.categorical.any()
+        if plain and places == list(range(frame.shape[1])):
+            return frame.refill(points)
         moved = differing(points, self.points)
         columns: dict[int, Array] = {}
         for position in np.flatnonzero(moved.any(axis=0)).tolist():
