@@ -70,6 +70,13 @@ def test_min_accuracy_sets_the_exit_code(run):
     assert "is below" in run(f"{AUDIT} --epsilon 3 --min-accuracy {proven + 0.001}", 1).err
 
 
+@pytest.mark.parametrize(("rare", "usual"), [("fraud", "ok"), (True, False), (-1, 0)])
+def test_a_class_that_is_never_proven_is_named(run, tables, rare, usual):
+    labels = [rare if n < 10 else usual for n in range(200)]
+    tables.train.assign(label=labels).to_csv("train.csv", index=False)
+    assert f"weakest class is {rare}, with 0 of 2 rows" in run(f"{AUDIT} --epsilon 50%").out
+
+
 def test_a_hopeless_threat_is_called_so(run):
     assert "No model can do better" in run(f"{AUDIT} --epsilon 100% --drop country").out
 

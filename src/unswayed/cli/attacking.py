@@ -119,7 +119,11 @@ def _edits(found: Poisoning, rows: Rows) -> pd.DataFrame:
 
 def _story(found: Poisoning, where: str, radius: Any) -> list[Any]:
     lines = [
-        text(f"Trained on the clean table, the model calls {where} ", (found.before, "bold"), ".")
+        text(
+            f"Trained on the clean table, the model classes {where} as ",
+            (found.before, "bold"),
+            ".",
+        )
     ]
     if found.succeeded:
         steps = {"deleted": len(found.deleted), "inserted": len(found.labels)}

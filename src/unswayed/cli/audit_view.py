@@ -9,6 +9,7 @@ from unswayed.cli.terminal import facts, show, table, text
 from unswayed.cli.wording import attacker_data, attacker_facts, verdict_counts
 from unswayed.report.audit import Audit, Entry
 from unswayed.report.examples import Evasion, Poisoned
+from unswayed.report.outcomes import outcomes_by_class
 from unswayed.report.words import change, count, percent
 from unswayed.threats import Box
 
@@ -89,6 +90,11 @@ def _show_verdict(audit: Audit) -> None:
             " of the test rows right, whatever this attacker does.",
         )
     )
+    counts = outcomes_by_class(audit.defended.certificates, audit.y_test, audit.budget)
+    sizes = counts.sum(axis=1)
+    weakest = (counts["proven"] / sizes).idxmin()  # a rare class can hide behind a good total
+    proven, size = counts["proven"].loc[weakest], count(sizes.loc[weakest], "row")
+    show(text("Its weakest class is ", (weakest, "bold"), f", with {proven:,} of {size} proven."))
     if audit.proven_accuracy <= share:
         hopeless = audit.ceiling <= share
         advice = (
@@ -125,7 +131,7 @@ def _show_evasion(audit: Audit, attack: Evasion) -> None:
         "",
         text((f"Evading the {audit.ordinary.name}", "bold")),
         text(
-            f"It rightly calls {_row_name(audit, attack.row)} ",
+            f"It rightly classes {_row_name(audit, attack.row)} as ",
             (attack.label, "bold"),
             f". Change {count(len(attack.changes), 'column')}, and it says ",
             (attack.prediction, "bold red"),
@@ -147,7 +153,7 @@ def _show_poisoning(audit: Audit, attack: Poisoned) -> None:
         "",
         text((f"Poisoning the {audit.ordinary.name}", "bold")),
         text(
-            f"It rightly calls {_row_name(audit, attack.row)} ",
+            f"It rightly classes {_row_name(audit, attack.row)} as ",
             (attack.label, "bold"),
             f". Retrained with {count(attack.inserted, 'planted row')}, it says ",
             (attack.prediction, "bold red"),
