@@ -9,6 +9,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import csr_array
 
 from unswayed.runtime.arrays import Floats, Ints
+from unswayed.runtime.silence import without_c_output
 
 _OPTIMAL, _INFEASIBLE = 0, 2
 
@@ -69,13 +70,14 @@ class Program:
         constraints = [LinearConstraint(matrix, self._at_least, self.at_most)]
         if cap is not None:
             constraints.append(LinearConstraint(cap[0], ub=cap[1]))
-        result = milp(
-            cost,
-            integrality=self._whole,
-            bounds=Bounds(self.lower, self.upper),
-            constraints=constraints,
-            options={"time_limit": max(seconds, 1e-3), "node_limit": nodes, "mip_rel_gap": 0},
-        )
+        with without_c_output():  # HiGHS has a stray printf that no option turns off
+            result = milp(
+                cost,
+                integrality=self._whole,
+                bounds=Bounds(self.lower, self.upper),
+                constraints=constraints,
+                options={"time_limit": max(seconds, 1e-3), "node_limit": nodes, "mip_rel_gap": 0},
+            )
         # scipy gives a model that HiGHS rejects the same status as one without a solution.
         if result.status == _INFEASIBLE and "infeasible" in result.message:
             return Answer(None, np.inf)
