@@ -19,7 +19,7 @@ from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, Perceptron
+from sklearn.linear_model import LinearRegression, LogisticRegression, Perceptron
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -300,3 +300,14 @@ def test_too_many_weights_are_refused_at_once():
     X, y = load_breast_cancer(return_X_y=True)
     with pytest.raises(ValueError, match="weights is past the limit"):
         PartitionClassifier(budget=100_000, reference=X[:50]).fit(X[50:], y[50:])
+    with pytest.raises(ValueError, match="weights is past the limit"):
+        PartitionClassifier(budget=100).fit(np.zeros((1000, 200)), np.arange(1000))
+    with pytest.raises(ValueError, match="rows times spread is past the limit"):
+        PartitionClassifier(spread=255).fit(np.zeros((200_000, 1)), np.zeros(200_000))
+
+
+def test_an_estimator_that_cannot_do_the_job_is_named():
+    with pytest.raises(TypeError, match="must be a classifier"):
+        PartitionClassifier(make_pipeline(LinearRegression())).fit(*tiny_table(0, 2))
+    with pytest.raises(ValueError, match="a pipeline that reads them"):
+        PartitionClassifier().fit(["good", "bad"], [0, 1])

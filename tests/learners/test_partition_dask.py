@@ -60,3 +60,16 @@ def test_labels_must_be_lazy_and_present():
         PartitionClassifier().fit(scattered(X, y)[0], y)
     with pytest.raises(ValueError, match="y is missing"):
         PartitionClassifier().fit(*scattered(X, np.where(y, np.nan, 0)))
+
+
+def test_booleans_train_as_numbers_as_they_do_in_memory():
+    X, y = mixed_table(90)
+    X = X.assign(links=y > 0)
+    assert_same_model({"budget": 1, "threat": Box(columns={"links": 0.6})}, X, y, scattered(X, y))
+
+
+def test_a_reference_from_the_table_is_noticed():
+    X, y = mixed_table(90)
+    with pytest.warns(UserWarning, match="reference is the training table"):
+        model = PartitionClassifier(budget=1, reference=X[::3]).fit(*scattered(X, y))
+    assert certify(model, X).poison_radius.max() == 0

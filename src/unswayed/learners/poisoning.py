@@ -10,11 +10,14 @@ import numpy as np
 from unswayed.columns import Schema, Table, open_frame
 from unswayed.estimator import Sample, VoteClassifier, check_whole
 from unswayed.learners.public_randomness import draw_seed, is_random, public_weights
-from unswayed.runtime.arrays import Floats
+from unswayed.learners.row_hash import count_copies, row_keys
+from unswayed.runtime.arrays import Array, Floats, Ints
 from unswayed.threats.ranges import find_columns
 from unswayed.votes.subject import Subject
 
 CATEGORY_BUCKETS = 1024
+
+_CHANCE_ROWS = 3  # added to small counts of shared rows, to allow for their noise
 
 
 class PoisoningClassifier(VoteClassifier):
@@ -29,7 +32,8 @@ class PoisoningClassifier(VoteClassifier):
     public_weights_
         Each class's factor on its probability or vote count, from `threshold`.
     step_
-        The most that one inserted or deleted row moves a lead.
+        The most that one inserted or deleted row moves a lead. Infinite, so that no poison
+        radius is above 0, if `reference` was taken from the training table.
     """
 
     budget: int
@@ -40,10 +44,20 @@ class PoisoningClassifier(VoteClassifier):
 
     def fit_sample(self, sample: Sample) -> Self:
         """Fit on rows that are already checked and encoded, under the sample's threat."""
+        self.__dict__.pop("vote_", None)  # or a failed refit pairs the old vote with a new step
         self.seed_ = draw_seed(self.random_state, fresh=self._needs_fresh_seed())
         threshold = getattr(self, "threshold", 0.5)
         self.public_weights_ = public_weights(threshold, len(sample.classes), self.seed_)
-        return super().fit_sample(_without_flags(sample))
+        borrowed = self._reference_is_borrowed(sample)
+        super().fit_sample(_without_flags(sample))
+        if borrowed:
+            self.step_ = np.inf
+            warnings.warn(
+                "reference is the training table, or shares many rows with it. Poison could reach "
+                "it, so no poison radius is above 0: pass rows that are kept apart, or none.",
+                stacklevel=3,
+            )
+        return self
 
     def as_subject(self) -> Subject:
         return replace(super().as_subject(), step=self.step_)
@@ -69,16 +83,29 @@ class PoisoningClassifier(VoteClassifier):
         if reference is None:
             return None
         try:
-            table = Table.read(open_frame(reference).native, sample.table.schema)
+            return Table.read(open_frame(reference).native, sample.table.schema)
         except (TypeError, ValueError) as error:
             raise type(error)(f"In reference: {error}") from None
-        if reference is sample.table.source:
-            warnings.warn(
-                "reference is the training table. Certificates take it on trust, so they do not "
-                "cover poison that is already in it: pass rows that are kept apart, or none.",
-                stacklevel=2,
-            )
-        return table
+
+    def _reference_is_borrowed(self, sample: Sample) -> bool:
+        """Whether the training table holds more of the reference than chance explains.
+
+        Only the step depends on this, never a prediction, so no other fit's certificate is at
+        stake. Let n_k distinct trusted rows have k copies in the table. If the two are drawn apart,
+        copies are mixed Poisson, and n_1^2 <= 2 n_0 n_2 in expectation by Cauchy-Schwarz, however
+        common duplicates are. Each row that is taken from the table adds a copy.
+        """
+        reference = self._reference(sample)
+        if reference is None or len(sample.classes) == 1:
+            return False
+        keys, own = np.unique(row_keys(reference), return_counts=True)
+        copies = self._count_copies(sample, keys)
+        none, once, twice = np.bincount(copies, minlength=3)[:3]
+        by_chance = np.sqrt(2 * (none + _CHANCE_ROWS) * (twice + _CHANCE_ROWS))
+        return bool(once > 2 * by_chance or (copies == own).all())
+
+    def _count_copies(self, sample: Sample, keys: Array) -> Ints:
+        return count_copies(sample.table, keys)
 
 
 def _without_flags(sample: Sample) -> Sample:

@@ -14,6 +14,7 @@ _BANDS = 8  # a numeric column is cut into this many bands of about equal size
 _MOST_CATEGORIES = 24
 _MOST_ROWS = 256  # quantiles come from this many rows of a group, evenly spaced
 _MOST_REFERENCE_ROWS = 2048
+_MOST_REFERENCE_CELLS = 1 << 22  # wide references give fewer rows, down to `_MOST_ROWS`
 _LEAST_VARIANCE = 0.1  # keeps a column that is nearly constant from being blown up
 
 _FOUND = np.dtype([(name, "f8") for name in ("column", "low", "high", "centre", "scale")])
@@ -56,7 +57,8 @@ def reference_stumps(reference: Table, threat: Threat) -> tuple[StumpFeatures, F
     A stump's scale falls by the shares of its two sides that the threat unsettles, until it is
     left out.
     """
-    n_rows = min(len(reference), _MOST_REFERENCE_ROWS)
+    affordable = max(_MOST_ROWS, _MOST_REFERENCE_CELLS // len(reference.schema.columns))
+    n_rows = min(len(reference), _MOST_REFERENCE_ROWS, affordable)
     reference = reference.take(np.arange(n_rows) * len(reference) // n_rows)
     features = quantile_stumps(reference, np.array([0]), np.array([n_rows]))[0]
     stumps, scale = features.stumps, features.scale

@@ -1,9 +1,11 @@
 """A hash and an order for rows that follow from their contents alone."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from unswayed.columns import Table, stable_hash
+from unswayed.columns import Table, open_frame, stable_hash
 from unswayed.runtime.arrays import Array, Ints
 from unswayed.runtime.compiled import kernel, subkernel
 
@@ -29,7 +31,46 @@ def content_order(table: Table, labels: Ints, seed: int) -> tuple[Ints, Array, A
     return order, hashes, copies
 
 
-def _words(table: Table, labels: Ints) -> Array:
+def row_keys(table: Table) -> Array:
+    """A hash of each row's cells, whatever its label."""
+    return hash_words(_words(table, 0), 0)
+
+
+def count_copies(table: Table, keys: Array) -> Ints:
+    """How many of the table's rows have each of these `row_keys`."""
+    present = np.sort(row_keys(table))
+    return np.searchsorted(present, keys, "right") - np.searchsorted(present, keys)
+
+
+def distinct_cells(table: Table) -> dict[int, tuple[Ints, list[Any]]]:
+    """For each categorical column, or raw input as column 0: indices into its distinct values.
+
+    The last value is None, for missing cells.
+    """
+    if not table.schema.columns:
+        return {0: _factorize(np.array(table.source, object))}
+    columns = np.flatnonzero(table.schema.categorical).tolist()
+    if not columns:
+        return {}
+    frame = open_frame(table.source)
+    places = table.schema.locate(frame)
+    return {column: _factorize(frame.cells(places[column])) for column in columns}
+
+
+def _factorize(cells: Any) -> tuple[Ints, list[Any]]:
+    """No cell has a say in how another is read.
+
+    As an array, a `category` column with one missing cell has its large integers rounded. Given
+    nothing but text, pandas compares C strings, and some different texts share one.
+    """
+    n_cells = len(cells)
+    if not isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = np.append(np.asarray(cells, object), [None])
+    indices, distinct = pd.factorize(cells)
+    return indices[:n_cells], [*distinct, None]
+
+
+def _words(table: Table, labels: Ints | int) -> Array:
     """Each cell and then the label as 64 bits: 1 is 1.0, -0.0 is 0.0, and all NaN are alike.
 
     Categories and raw rows are hashed by value, as their codes may merge different ones.
@@ -39,17 +80,10 @@ def _words(table: Table, labels: Ints) -> Array:
     if table.schema.columns:
         np.add(table.points, 0.0, out=cells[:, :-1])
         cells[:, :-1][np.isnan(table.points)] = np.nan
-    else:
-        words[:, 0] = _hash_cells(np.array(table.source, object))
-    for column in np.flatnonzero(table.schema.categorical).tolist():
-        words[:, column] = _hash_cells(table.cells(column))
+    for column, (indices, values) in distinct_cells(table).items():
+        words[:, column] = np.array([*map(stable_hash, values)], np.uint64)[indices]
     words[:, -1] = labels
     return words
-
-
-def _hash_cells(cells: Array) -> Array:
-    indices, distinct = pd.factorize(cells)
-    return np.array([stable_hash(value) for value in (*distinct, None)], np.uint64)[indices]
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from narwhals.dependencies import is_dask_dataframe
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.exceptions import FitFailedWarning
 
 from unswayed.columns import Schema
@@ -21,7 +21,7 @@ from unswayed.learners.poisoning import PoisoningClassifier
 from unswayed.learners.quantile_stumps import reference_stumps
 from unswayed.oracles.raw_input import schema_or_raw
 from unswayed.oracles.tree import RobustTreeClassifier
-from unswayed.runtime.arrays import Floats
+from unswayed.runtime.arrays import Array, Floats, Ints
 from unswayed.runtime.limits import refuse_above
 from unswayed.threats import NumericThreat, Threat
 from unswayed.votes.majority import Majority
@@ -34,6 +34,8 @@ MAX_WEIGHTS = 100_000_000
 # For each row of the budget.
 _PARTITIONS_ALONE = 6
 _PARTITIONS_WITH_REFERENCE = 10
+
+_USUAL_STUMPS = 4  # for each column, in a part with rows enough
 
 
 class PartitionClassifier(PoisoningClassifier):
@@ -115,12 +117,19 @@ class PartitionClassifier(PoisoningClassifier):
             return ScatteredSample.survey(X, y, self._threat())
         return super()._sample(X, y)
 
+    def _count_copies(self, sample: Sample, keys: Array) -> Ints:
+        if isinstance(sample, ScatteredSample):
+            return sample.count_copies(keys)
+        return super()._count_copies(sample, keys)
+
     def _schema(self, X: Any) -> Schema:
-        if self.estimator is None or schema_or_raw(X).columns:
+        if schema_or_raw(X).columns:
             return super()._schema(X)
         cells = np.array(X, object)
         if cells.ndim != 1 or not any(isinstance(cell, str) for cell in cells):
             raise ValueError("X must be a table, or hold one text for each row: flatten it.")
+        if self.estimator is None:
+            raise ValueError("X is a list of texts: pass as estimator a pipeline that reads them.")
         return Schema()
 
     def _threat(self) -> Threat:
@@ -151,16 +160,22 @@ class PartitionClassifier(PoisoningClassifier):
         if self.estimator is not None:
             if self.reference is not None:
                 raise ValueError("reference is for the default members: pass it or estimator.")
+            if isinstance(self.estimator, BaseEstimator) and is_regressor(self.estimator):
+                raise TypeError(f"estimator must be a classifier, not {self.estimator!r}.")
             _require_no_clock(self.estimator)
             return self.estimator
         threat, reference = sample.threat, self._reference(sample)
         if reference is not None:
             trusted = reference_stumps(reference, threat)[0]
-            size = plan.n_members * len(trusted.stumps) * len(sample.classes)
-            refuse_above(MAX_WEIGHTS, size, "weights", "Lower budget, or use the stable margin.")
-            return Ridge(trusted)
-        moves = isinstance(threat, NumericThreat) and threat.region(sample.table).moving.any()
-        return RobustTreeClassifier() if moves else Ridge(None)
+            n_stumps = plan.n_members * len(trusted.stumps)
+        elif isinstance(threat, NumericThreat) and threat.region(sample.table).moving.any():
+            return RobustTreeClassifier()
+        else:
+            each = min(_USUAL_STUMPS * plan.n_members, plan.spread * len(sample))
+            trusted, n_stumps = None, each * len(sample.table.schema.columns)
+        remedy = "Lower budget or spread, or use the stable margin."
+        refuse_above(MAX_WEIGHTS, n_stumps * len(sample.classes), "weights", remedy)
+        return Ridge(trusted)
 
     def _tally(self, plan: Plan, batches: list[Batch]) -> Tally:
         numbers = np.concatenate([batch.numbers for batch in batches])

@@ -1,22 +1,34 @@
 """Members fitted on their own rows, and on nothing that another partition could change."""
 
+import random
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from joblib import effective_n_jobs, parallel_config
+from joblib.parallel import get_active_backend
+from sklearn.base import clone
 
-from unswayed.columns import Table, canonical
 from unswayed.estimator import Sample, VoteClassifier
+from unswayed.learners.partition.plain import plain, with_own_categories
 from unswayed.learners.partition.plan import Plan
 from unswayed.learners.partition.ridge import Ridge
 from unswayed.oracles.members import fit_member
-from unswayed.runtime.arrays import Array, Ints
+from unswayed.runtime.arrays import Ints
 from unswayed.runtime.jobs import run_jobs, stop_if_cancelled
 from unswayed.votes.vote import Vote
 
 _CELLS_PER_JOB = 1 << 18
 _MEMBERS_PER_JOB = 16
+_JOBS_PER_WORKER = 4  # few, as a job in another process is sent the whole table
+
+# What odd rows make estimators raise. A lack of memory, say, might not recur in a refit.
+_FAULTS_OF_ROWS = ValueError, TypeError, LookupError, ArithmeticError
+
+_GLOBAL_GENERATORS = threading.RLock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +41,7 @@ class Batch:
 
     numbers: Ints
     votes: list[Vote]
-    faults: tuple[ValueError, ...] = ()
+    faults: tuple[Exception, ...] = ()
     n_taught: int = 0
 
 
@@ -38,14 +50,20 @@ def fit_members(
 ) -> list[Batch]:
     """Fit a `Ridge` or an estimator for each member, from the pairs that `Plan.deal` gives."""
     starts = np.flatnonzero(np.diff(members, prepend=-1))
+    backend: Any = nullcontext()
     if isinstance(learner, Ridge):
         job = starts * sample.table.points.shape[1] // _CELLS_PER_JOB
     else:
-        job = np.arange(len(starts)) // _MEMBERS_PER_JOB
-        sample = replace(sample, table=plain(sample.table))
+        sample, each = replace(sample, table=plain(sample.table)), _MEMBERS_PER_JOB
+        threaded = getattr(get_active_backend(prefer="threads")[0], "uses_threads", False)
+        if threaded and _is_foreign(learner):  # threads would only take turns
+            each = max(each, len(starts) // (_JOBS_PER_WORKER * effective_n_jobs(n_jobs)))
+            n_jobs, backend = effective_n_jobs(n_jobs), parallel_config("loky")
+        job = np.arange(len(starts)) // each
     borders = starts[1:][np.diff(job) > 0]
     shares = zip(np.split(rows, borders), np.split(members, borders), strict=True)
-    return run_jobs(_fit_batch, (learner, plan, sample), shares, n_jobs)
+    with backend:
+        return run_jobs(_fit_batch, (learner, plan, sample), shares, n_jobs)
 
 
 def _fit_batch(shared: tuple[Any, Plan, Sample], share: tuple[Ints, Ints]) -> Batch:
@@ -53,62 +71,47 @@ def _fit_batch(shared: tuple[Any, Plan, Sample], share: tuple[Ints, Ints]) -> Ba
     numbers, starts = np.unique(members, return_index=True)
     if isinstance(learner, Ridge):
         return Batch(numbers, [learner.fit(sample.take(rows), starts)])
-    votes, faults, n_taught = {}, [], 0
+    votes, faults, n_taught, foreign = {}, [], 0, _is_foreign(learner)
     groups = zip(numbers, plan.member_seeds(numbers), np.split(rows, starts[1:]), strict=True)
     for number, seed, own in groups:
         stop_if_cancelled()
         try:
-            votes[number] = _fit_estimator(learner, _isolated(sample.take(own)), int(seed))
+            with _alone(int(seed)) if foreign else nullcontext():
+                votes[number] = _fit_estimator(learner, sample.take(own), int(seed))
             n_taught += int(np.ptp(sample.labels[own]) > 0)
-        except ValueError as fault:
+        except _FAULTS_OF_ROWS as fault:
             faults.append(fault.with_traceback(None))
     return Batch(np.array(list(votes), np.int64), list(votes.values()), tuple(faults), n_taught)
 
 
 def _fit_estimator(estimator: Any, sample: Sample, seed: int) -> Vote:
+    if isinstance(estimator, VoteClassifier):
+        sample = replace(sample, table=with_own_categories(sample.table))
     vote = fit_member(estimator, sample, seed)[0]
     if not isinstance(estimator, VoteClassifier):
         vote.predict(sample.table)  # some, such as nearest neighbours, only now find too few rows
     return vote
 
 
-def plain(table: Table) -> Table:
-    """The table with raw rows that show no trace of the types that carried them.
+def _is_foreign(estimator: Any) -> bool:
+    """Whether fitting it runs another library's estimator."""
+    parts = estimator, *clone(estimator).get_params().values()
+    return any(hasattr(part, "fit") and not isinstance(part, VoteClassifier) for part in parts)
 
-    Numbers are float64 and other cells canonical objects; every frame becomes a pandas one.
-    A pandas column of type `category` keeps that type.
+
+@contextmanager
+def _alone(seed: int) -> Iterator[None]:
+    """One fit at a time in this process, with the global generators seeded and then put back.
+
+    No `random_state` reaches `KFold(shuffle=True)` or `mutual_info_classif`, and all threads draw
+    from liblinear's one generator. Either would make a refit differ with no row changed.
     """
-    schema, source = table.schema, table.source
-    if not schema.columns:
-        return Table.read(_canonical(np.array(source, object)).tolist(), schema)
-    columns = [
-        _canonical(table.cells(j)) if categorical else table.points[:, j] + 0.0
-        for j, categorical in enumerate(schema.categorical)
-    ]
-    if not schema.named and not isinstance(source, pd.DataFrame):
-        return Table(schema, table.points, table.flags, np.column_stack(columns))
-    names = schema.names if schema.named else source.columns
-    listed = source.select_dtypes("category") if isinstance(source, pd.DataFrame) else ()
-    frame = pd.DataFrame(
-        {
-            name: pd.Series(cells, dtype="category" if name in listed else cells.dtype)
-            for name, cells in zip(names, columns, strict=True)
-        }
-    )
-    return Table(schema, table.points, table.flags, frame)
-
-
-def _canonical(cells: Array) -> Array:
-    indices, distinct = pd.factorize(cells)
-    values = [int(v) if isinstance(v, bool) else v for v in map(canonical, distinct)]
-    return np.array([*values, np.nan], object)[indices]
-
-
-def _isolated(sample: Sample) -> Sample:
-    """A partition that has forgotten its rows' positions and all other rows' categories."""
-    table, rows = sample.table, sample.table.source
-    if isinstance(rows, pd.DataFrame):
-        rows = rows.reset_index(drop=True)
-        for name in rows.select_dtypes("category"):
-            rows[name] = pd.Categorical(_canonical(rows[name].to_numpy(object)))
-    return replace(sample, table=Table(table.schema, table.points, table.flags, rows))
+    with _GLOBAL_GENERATORS:
+        ours, pythons = np.random.get_state(), random.getstate()
+        np.random.seed(seed)
+        random.seed(seed)
+        try:
+            yield
+        finally:
+            np.random.set_state(ours)
+            random.setstate(pythons)

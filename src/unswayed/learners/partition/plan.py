@@ -18,6 +18,7 @@ from unswayed.runtime.limits import refuse_above
 
 MAX_MEMBERS = 2_000_000
 MAX_SPREAD = 255
+MAX_SPREAD_ROWS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,9 @@ class Plan:
 
     def deal(self, table: Table, labels: Ints) -> tuple[Ints, Ints]:
         """Pairs of a row and a member that it trains, by member and then by the row's content."""
+        if self.spread > 1:
+            size = len(table) * self.spread
+            refuse_above(MAX_SPREAD_ROWS, size, "rows times spread", "Lower spread.")
         order, hashes, copies = content_order(table, labels, self.seed)
         buckets = hash_words(np.column_stack([hashes, copies]), self.seed) % self.n_members
         members = ((buckets.astype(np.int64)[:, None] + self.offsets) % self.n_members).ravel()

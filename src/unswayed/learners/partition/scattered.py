@@ -15,8 +15,8 @@ from unswayed.estimator import Sample, encode_labels
 from unswayed.learners.partition.members import Batch, fit_members
 from unswayed.learners.partition.plan import Plan
 from unswayed.learners.poisoning import CATEGORY_BUCKETS
-from unswayed.learners.row_hash import content_order
-from unswayed.runtime.arrays import Array
+from unswayed.learners.row_hash import content_order, count_copies
+from unswayed.runtime.arrays import Array, Ints
 from unswayed.threats import Threat
 
 _LABEL, _KEY, _MEMBER = (f"__unswayed_{name}__" for name in ("label", "key", "member"))
@@ -46,6 +46,14 @@ class ScatteredSample(Sample):
         classes = encode_labels(labels, len(labels))[0]
         table = Table.read(examples[0], _merged(schemas))
         return cls(table, np.zeros(1, np.intp), np.ones(1), classes, threat, frame=frame)
+
+    def count_copies(self, keys: Array) -> Ints:
+        """`row_hash.count_copies` over all chunks."""
+        import dask
+
+        count, like = dask.delayed(_count_chunk), replace(self, frame=None)
+        shared = dask.delayed((like, keys), traverse=False)
+        return np.sum(dask.compute(*(count(part, shared) for part in self.frame.to_delayed())), 0)
 
     def fit_members(self, learner: Any, plan: Plan) -> list[Batch]:
         """The batches of `members.fit_members`, computed where the rows are."""
@@ -94,8 +102,14 @@ def _merged(schemas: tuple[Schema, ...]) -> Schema:
 
 def _read(chunk: pd.DataFrame, like: Sample) -> Sample:
     table = Table.read(_cells(chunk), like.table.schema)
+    table = replace(table, flags=like.table.flags)  # not those of this chunk's types
     labels = pd.Index(like.classes).get_indexer(np.asarray(chunk[_LABEL]))
     return Sample(table, labels, np.ones(len(chunk)), like.classes, like.threat)
+
+
+def _count_chunk(chunk: pd.DataFrame, shared: tuple[Sample, Array]) -> Ints:
+    like, keys = shared
+    return count_copies(_read(chunk, like).table, keys) if len(chunk) else np.zeros(len(keys), int)
 
 
 def _hash_rows(chunk: pd.DataFrame, like: Sample, plan: Plan) -> pd.DataFrame:

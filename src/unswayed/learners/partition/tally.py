@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from unswayed.columns import Schema, Table
-from unswayed.learners.partition.members import plain
+from unswayed.learners.partition.plain import plain
 from unswayed.learners.partition.plan import Plan
 from unswayed.runtime.arrays import Floats, Ints, require, require_array
 from unswayed.threats import Region
@@ -71,6 +71,8 @@ class Tally(Vote):
         self, region: Region, labels: Ints, time_limit: float, *, minimise: bool = False
     ) -> Search:
         whole, weights = self._whole, self.weights
+        if isinstance(whole, Majority):  # members are searched on the rows that `counts` gives them
+            region = replace(region, table=plain(region.table))
         if (weights == 1).all():
             return whole.search(region, labels, time_limit, minimise=minimise)
         if isinstance(whole, Forest):
