@@ -156,3 +156,18 @@ def test_an_array_of_word_lists_stays_one():
     X = np.array([["a", "b"], ["c"]], object)
     assert join_rows([["a"], ["c"]], X).tolist() == [["a"], ["c"]]
     assert join_rows([["a"], ["c"]], X).shape == (2,)
+
+
+def test_many_variants_are_counted_before_they_are_held(monkeypatch):
+    monkeypatch.setattr(choices, "_HELD_BEFORE_COUNTING", 3)
+    monkeypatch.setattr(choices, "MAX_VARIANTS", 10)
+    held, once = [], iter("abcdefghij")
+    assert list(Choices(lambda row: iter("abcdefghij")).variants(["x"], [True])) == [
+        [*"xabcdefghij"]
+    ]
+    with pytest.raises(ValueError, match="on each call"):
+        list(Choices(lambda row: once).variants(["x"], [True]))
+    monkeypatch.setattr(choices, "complete_variant", lambda variant, *_: held.append(variant))
+    with pytest.raises(ValueError, match="limit of 10"):
+        list(Choices(lambda row: range(11)).variants(["x"], [True]))
+    assert held == [0, 1, 2]

@@ -246,3 +246,10 @@ def test_checks_pass_a_fitted_model_and_refuse_damaged_arrays(trusted):
 
 def test_scikit_learn_accepts_it():
     check_estimator(GibbsClassifier(), on_skip=None)
+
+
+def test_too_many_thresholds_are_refused_before_they_are_tallied(monkeypatch):
+    monkeypatch.setattr("unswayed.learners.gibbs.tallies.MAX_WEIGHTS", 10)
+    monkeypatch.setattr("unswayed.learners.gibbs.tallies._tally_keys", None)
+    with pytest.raises(ValueError, match="14 thresholds times classes"):
+        GibbsClassifier().fit([[0], [1], [2], [3]], [0, 0, 1, 1])

@@ -25,6 +25,11 @@ from unswayed.oracles import RobustTreeClassifier
 KINDS = ["stumps", "grid stumps", "trees", "fixed trees", "list"]
 
 
+def apart(X):
+    """Rows like these, but none of them: a reference from the training table earns no radius."""
+    return np.nextafter(X, -np.inf) if isinstance(X, np.ndarray) else X.copy()
+
+
 def gibbs(kind, X, y, **options):
     """A model of this kind. X and y stand in for rows that were trusted before training."""
     if kind == "list":
@@ -36,7 +41,7 @@ def gibbs(kind, X, y, **options):
             for seed in range(6)
         ]
         return GibbsClassifier(hypotheses, **options)
-    reference = X.copy() if kind in ("grid stumps", "trees") else None
+    reference = apart(X) if kind in ("grid stumps", "trees") else None
     return GibbsClassifier(kind.split()[-1], reference=reference, **options)
 
 
@@ -226,7 +231,7 @@ def test_stump_gaps_hold_between_knots_at_any_magnitude(scale):
 
 def test_a_search_that_is_cut_short_claims_no_more():
     X, y = blobs(0, 3, n_columns=4)
-    model = GibbsClassifier(reference=X[:30], beta=0.1).fit(X, y)
+    model = GibbsClassifier(reference=apart(X[:30]), beta=0.1).fit(X, y)
     hurried, patient = (certify(model, X, threat=Ball(0.7), time_limit=t) for t in (0, 0.02))
     assert (hurried.poison_radius <= patient.poison_radius).all()
     assert (hurried.poison_radius < patient.poison_radius).any()
@@ -277,7 +282,7 @@ def test_backdoors_within_the_radius_fail_on_a_real_table(kind):
 @pytest.mark.parametrize("unit", [1e-200, 1.0, 1e200])
 def test_a_ball_of_any_size_reaches_the_boundary(unit, p):
     X = np.random.default_rng(0).uniform(0, 10, (200, 2)) * unit
-    model = GibbsClassifier(reference=X.copy(), beta=1.0).fit(X, X[:, 0] > 5 * unit)
+    model = GibbsClassifier(reference=apart(X), beta=1.0).fit(X, X[:, 0] > 5 * unit)
     x, z = np.array([[[4, 5]], [[6, 5]]]) * unit
     assert model.predict(x) != model.predict(z)
     assert certify(model, x, threat=Ball(3 * unit, p)).verdict != "robust"

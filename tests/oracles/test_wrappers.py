@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Perceptron
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -164,3 +164,25 @@ def test_the_attack_driven_example(capsys):
     perceptron, proven, network, unproven = capsys.readouterr().out.splitlines()
     assert "converged: True" in perceptron and "converged: True" in network
     assert " 0 unknown" in proven and " 0 robust" in unproven
+
+
+def test_a_linear_model_learns_from_the_worst_corners():
+    seen = []
+
+    class Watched(Perceptron):
+        def partial_fit(self, X, y, classes):
+            seen.append(X)
+            return super().partial_fit(X, y, classes)
+
+    X = np.random.default_rng(0).integers(-9, 10, (80, 5)).astype(float)
+    AttackDrivenClassifier(Watched(), threat=Box(0.5), max_passes=2).fit(X, X.sum(axis=1) > 0)
+    assert set((seen[-1] % 1).sum(axis=1)) == {0, 2.5}
+
+
+def test_too_many_variants_in_all_are_refused_before_they_are_held(monkeypatch):
+    held = []
+    monkeypatch.setattr("unswayed.oracles.augmented.MAX_EXPANDED_ROWS", 50)
+    monkeypatch.setattr("unswayed.threats.choices.complete_variant", lambda *_: held.append(1))
+    with pytest.raises(ValueError, match="60 rows and variants"):
+        AugmentedClassifier(threat=Choices(lambda row: [row] * 9)).fit(np.eye(8), [0, 1] * 4)
+    assert len(held) == 9

@@ -1,5 +1,6 @@
 """An ordinary estimator, trained on each row together with its variants."""
 
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -107,11 +108,16 @@ class AugmentedClassifier(WrappingClassifier, WeightedVoteClassifier):
 def _variants(sample: Sample, threat: Choices) -> tuple[Any, Ints]:
     refuse_tolerance(sample)
     variants: list[Any] = []
-    sizes = []
+    sizes, counted = [], False
     for listed in threat.variants(sample.table.source, sample.moves):
         variants += listed
         sizes.append(len(listed))
         _refuse_above_limit(len(variants))
+        # On course for the limit: find out before memory is full.
+        if not counted and len(variants) * len(sample) > MAX_EXPANDED_ROWS * len(sizes):
+            counted = True
+            for total in accumulate(threat.sizes(sample.table.source, sample.moves)):
+                _refuse_above_limit(total)
     return join_rows(variants, sample.table.source), np.repeat(np.arange(len(sample)), sizes)
 
 

@@ -15,6 +15,8 @@ from unswayed.runtime.arrays import Bools
 from unswayed.runtime.limits import MAX_VARIANTS
 from unswayed.threats.threat import Threat
 
+_HELD_BEFORE_COUNTING = 20_000  # too many wide variants would fill memory before the limit
+
 
 class Choices(Threat):
     """U(x) is the row itself and the finitely many variants that `function(row)` yields.
@@ -39,18 +41,33 @@ class Choices(Threat):
             if not moving:
                 yield [row]
                 continue
-            offered = self.function(copy_row(row))
-            if isinstance(offered, str | Mapping) or not np.iterable(offered):
-                raise TypeError(f"A Choices function must yield variants, not return {offered!r}.")
-            if isinstance(offered, pd.DataFrame):
-                offered = split_rows(offered)
-            # Each is copied at once, as a generator may yield one object again and again.
-            listed = [
-                complete_variant(variant, row, X) for variant in islice(offered, MAX_VARIANTS + 1)
-            ]
-            if len(listed) > MAX_VARIANTS:
-                raise ValueError(f"A row has more variants than the limit of {MAX_VARIANTS:,}.")
+            listed = self._listed(row, X, _HELD_BEFORE_COUNTING)
+            if len(listed) == _HELD_BEFORE_COUNTING:
+                count, listed = self._count(row), self._listed(row, X, None)
+                if min(count, len(listed)) < _HELD_BEFORE_COUNTING:
+                    raise ValueError("A Choices function must yield a row's variants on each call.")
             yield [row, *listed]
+
+    def sizes(self, X: Any, moves: Bools) -> Iterator[int]:
+        """The length of each of those lists, without holding any."""
+        for row, moving in zip(split_rows(X), moves, strict=True):
+            yield 1 + self._count(row) if moving else 1
+
+    def _listed(self, row: Any, X: Any, most: int | None) -> list[Any]:
+        """Each is copied at once, as a generator may yield one object again and again."""
+        return [complete_variant(variant, row, X) for variant in islice(self._offered(row), most)]
+
+    def _count(self, row: Any) -> int:
+        return sum(1 for _ in self._offered(row))
+
+    def _offered(self, row: Any) -> Iterator[Any]:
+        offered = self.function(copy_row(row))
+        if isinstance(offered, str | Mapping) or not np.iterable(offered):
+            raise TypeError(f"A Choices function must yield variants, not return {offered!r}.")
+        variants = iter(split_rows(offered) if isinstance(offered, pd.DataFrame) else offered)
+        yield from islice(variants, MAX_VARIANTS)
+        for _ in variants:
+            raise ValueError(f"A row has more variants than the limit of {MAX_VARIANTS:,}.")
 
 
 def split_rows(X: Any) -> list[Any]:

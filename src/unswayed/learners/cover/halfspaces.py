@@ -10,7 +10,7 @@ from math import comb
 
 import numpy as np
 
-from unswayed.learners.cover.plan import Plan, chances, fingerprints
+from unswayed.learners.cover.plan import MAX_COVER, Plan, chances, fingerprints
 from unswayed.runtime.arrays import Floats, Ints
 from unswayed.runtime.jobs import stop_if_cancelled
 from unswayed.votes.halfspaces import LinearMajority
@@ -29,7 +29,8 @@ def halfspace_mixture(plan: Plan) -> tuple[HalfspaceMixture, Ints]:
         name = schema.names[schema.categorical.argmax()]
         raise ValueError(f"Halfspaces need numbers, but column {name!r} is categorical.")
     rank = min(len(schema.columns) + 1, k)
-    plan.refuse_above(comb(k, rank) * 2**rank)
+    counted = min(rank, MAX_COVER.bit_length())  # enough to refuse, in a number that can be printed
+    plan.refuse_above(comb(k, counted) * 2**counted)
     covers = [cover_halfspaces(_numbers(plan.sample.table.points[rows])) for rows in plan.blocks]
     sizes, planes = np.array([len(cover) for cover in covers]), np.concatenate(covers)
     points, signs = _numbers(plan.scoring.table.points), 2.0 * plan.scoring.labels - 1

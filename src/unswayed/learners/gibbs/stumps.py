@@ -13,17 +13,10 @@ import numpy as np
 from unswayed.columns import Schema
 from unswayed.estimator import Sample
 from unswayed.learners.gibbs.drawn import DrawnTree, Split
-from unswayed.learners.gibbs.mechanism import (
-    MAX_WEIGHTS,
-    Posterior,
-    check_beta,
-    draw_index,
-    draw_other,
-)
+from unswayed.learners.gibbs.mechanism import Posterior, check_beta, draw_index, draw_other
 from unswayed.learners.gibbs.reach import column_ends
 from unswayed.learners.gibbs.tallies import accumulate, tally_columns, weigh_pieces
 from unswayed.runtime.arrays import Array, Floats, Ints, require, require_array
-from unswayed.runtime.limits import refuse_above
 from unswayed.votes.mixtures import Decision, StumpMixture
 from unswayed.votes.mixtures.columnwise import check_knots
 from unswayed.votes.mixtures.logs import log_sum
@@ -49,12 +42,8 @@ class StumpPosterior(Posterior):
     @classmethod
     def fit(cls, sample: Sample, beta: float) -> "StumpPosterior":
         schema, n_classes = sample.table.schema, len(sample.classes)
-        knots, tallies, size = [], [], 0
-        for column in tally_columns(*column_ends(sample), sample.labels, n_classes, schema.n_codes):
-            knots.append(column[0])
-            tallies.append(column[1])
-            size += len(column[0]) * n_classes
-            refuse_above(MAX_WEIGHTS, size, "thresholds times classes", "Pass a reference.")
+        columns = tally_columns(*column_ends(sample), sample.labels, n_classes, schema.n_codes)
+        knots, tallies = zip(*columns, strict=True)
         starts = np.cumsum([0, *map(len, knots)], dtype=np.int64)
         sizes = np.bincount(sample.labels, minlength=n_classes)
         tables = np.concatenate(knots), np.concatenate(tallies)

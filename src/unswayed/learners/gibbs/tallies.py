@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from unswayed.learners.gibbs.mechanism import MAX_WEIGHTS
 from unswayed.runtime.arrays import Floats, Ints
 from unswayed.runtime.compiled import kernel
 from unswayed.runtime.jobs import stop_if_cancelled
+from unswayed.runtime.limits import refuse_above
 from unswayed.votes.mixtures.logs import log_add, weigh_split
 from unswayed.votes.mixtures.scale import SPARE_BITS, key_of, position, value_of
 
@@ -21,16 +23,22 @@ def tally_columns(
     ends, n_rows = [low] if low is high else [low, high], len(labels)
     tags = [labels.astype(np.int64) + end * n_classes for end in range(len(ends))]
     keys = np.empty((min(_COLUMNS_PER_PASS, len(n_codes)), len(ends) * n_rows + 3), np.int64)
+    n_weights = 0
     for column, codes in enumerate(n_codes.tolist()):
         stop_if_cancelled()
         if column % len(keys) == 0:
             for end, values in enumerate(ends):
                 _write_keys(values, column, tags[end], keys, end * n_rows)
+        own = keys[column % len(keys)]
+        if not codes:
+            own.sort()
+        n_knots = codes + 3 if codes else _count_knots(own)
+        n_weights += n_knots * n_classes
+        refuse_above(MAX_WEIGHTS, n_weights, "thresholds times classes", "Pass a reference.")
         if codes:
             yield _tally_codes(low[:, column], high[:, column], labels, len(ends), n_classes, codes)
         else:
-            keys[column % len(keys)].sort()
-            yield _tally_keys(keys[column % len(keys)], len(ends), n_classes)
+            yield _tally_keys(own, n_knots, len(ends), n_classes)
 
 
 def _tally_codes(
@@ -61,10 +69,16 @@ def _write_keys(values: Floats, first: int, tags: Ints, keys: Ints, offset: int)
 
 
 @kernel
-def _tally_keys(keys: Ints, n_ends: int, n_classes: int) -> tuple[Floats, Ints]:
-    n_knots, width = 1, n_ends * n_classes
+def _count_knots(keys: Ints) -> int:
+    n_knots = 1
     for place in range(1, len(keys)):
         n_knots += (keys[place] ^ keys[place - 1]) >> SPARE_BITS != 0
+    return n_knots
+
+
+@kernel
+def _tally_keys(keys: Ints, n_knots: int, n_ends: int, n_classes: int) -> tuple[Floats, Ints]:
+    width = n_ends * n_classes
     distinct, counts = np.empty(n_knots, np.int64), np.zeros(n_knots * width, np.int32)
     knot, previous = 0, keys[0]
     for key in keys:
