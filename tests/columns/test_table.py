@@ -84,3 +84,14 @@ def test_a_column_never_changes_kind_silently():
         Table.read(pd.DataFrame({**CELLS, "size": [1, "big", 2]}), schema)
     with pytest.raises(ValueError, match="'city' held text in training"):
         Table.read(pd.DataFrame({**CELLS, "city": [1, 2, 3]}), schema)
+
+
+@pytest.mark.parametrize("values", [["a\0b", "a"], ["\ud800", "'\\ud800'"]])
+def test_texts_that_are_one_in_c_keep_their_own_codes(values):
+    X = np.array(values, object)[:, None]
+    assert len(np.unique(Table.read(X, Schema.infer(X)).points)) == 2
+
+
+def test_a_missing_cell_does_not_round_large_categories():
+    X = pd.DataFrame({"id": pd.Categorical.from_codes([0, 1, -1], [2**60 + 1, 2**60 + 2])})
+    assert Table.read(X, Schema.infer(X)).cells(0)[:2].tolist() == [2**60 + 1, 2**60 + 2]

@@ -7,10 +7,9 @@ from itertools import count
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 
 from unswayed.columns.frames import Frame, open_frame
-from unswayed.columns.values import Category, canonical, stable_hash
+from unswayed.columns.values import Category, canonical, factorize, stable_hash
 from unswayed.runtime.arrays import Bools, Floats, Ints
 from unswayed.runtime.limits import MAX_CATEGORIES, refuse_above
 
@@ -147,8 +146,8 @@ def _factorize(frame: Frame, place: int, name: str) -> tuple[Ints, list[Category
     """Each row's index into the column's distinct canonical values; -1 is missing."""
     cells = frame.cells(place)
     try:
-        indices, distinct = pd.factorize(cells)
-        return indices, [canonical(value) for value in distinct.tolist()]
+        indices, distinct = factorize(cells)
+        return indices, [canonical(value) for value in distinct[:-1]]
     except TypeError as error:
         raise TypeError(
             f"In column {name!r}, each argument must be a string or a number ({error})."

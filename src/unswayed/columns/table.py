@@ -49,7 +49,7 @@ class Table:
     def cells(self, column: int) -> Array:
         """One column's raw values, as objects."""
         frame = open_frame(self.source)
-        return np.array(frame.cells(self.schema.locate(frame)[column]), object)
+        return np.array(frame.cells(self.schema.locate(frame)[column]).astype(object))
 
     def decode(
         self, points: Floats, name: Callable[[int, int, float], Category | None] | None = None
@@ -68,7 +68,7 @@ class Table:
         for position in np.flatnonzero(moved.any(axis=0)).tolist():
             column, cells = self.schema.columns[position], points[:, position]
             if column.categories is not None:
-                cells = np.array(frame.cells(places[position]), object)
+                cells = np.array(frame.cells(places[position]).astype(object))
                 for row in np.flatnonzero(moved[:, position]).tolist():
                     code = points[row, position]
                     value = name(row, position, code) if name else column.value(code)

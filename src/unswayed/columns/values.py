@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from unswayed.runtime.arrays import Ints
+
 Category = str | int | float
 
 
@@ -24,6 +26,20 @@ def canonical(value: Any) -> Category | None:
     raise TypeError(
         f"a cell holds a {type(value).__name__}: the argument must be a string or a number"
     )
+
+
+def factorize(cells: Any) -> tuple[Ints, list[Any]]:
+    """Indices into the distinct values, of which the last is None. No cell sways another.
+
+    As an array, a `category` column with one missing cell has its large integers rounded. Given
+    nothing but text, pandas compares C strings, and some different texts share one.
+    """
+    n_cells = len(cells)
+    in_arrow = getattr(cells.dtype, "storage", None) == "pyarrow"
+    if not (in_arrow or isinstance(cells.dtype, pd.CategoricalDtype)):
+        cells = np.append(np.asarray(cells, object), [None])
+    indices, distinct = pd.factorize(cells)
+    return indices[:n_cells], [*distinct, None]
 
 
 def stable_hash(value: Any) -> int:

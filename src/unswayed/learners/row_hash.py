@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from unswayed.columns import Table, open_frame, stable_hash
+from unswayed.columns.values import factorize
 from unswayed.runtime.arrays import Array, Ints
 from unswayed.runtime.compiled import kernel, subkernel
 
@@ -48,26 +48,13 @@ def distinct_cells(table: Table) -> dict[int, tuple[Ints, list[Any]]]:
     The last value is None, for missing cells.
     """
     if not table.schema.columns:
-        return {0: _factorize(np.array(table.source, object))}
+        return {0: factorize(np.array(table.source, object))}
     columns = np.flatnonzero(table.schema.categorical).tolist()
     if not columns:
         return {}
     frame = open_frame(table.source)
     places = table.schema.locate(frame)
-    return {column: _factorize(frame.cells(places[column])) for column in columns}
-
-
-def _factorize(cells: Any) -> tuple[Ints, list[Any]]:
-    """No cell has a say in how another is read.
-
-    As an array, a `category` column with one missing cell has its large integers rounded. Given
-    nothing but text, pandas compares C strings, and some different texts share one.
-    """
-    n_cells = len(cells)
-    if not isinstance(cells.dtype, pd.CategoricalDtype):
-        cells = np.append(np.asarray(cells, object), [None])
-    indices, distinct = pd.factorize(cells)
-    return indices[:n_cells], [*distinct, None]
+    return {column: factorize(frame.cells(places[column])) for column in columns}
 
 
 def _words(table: Table, labels: Ints | int) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from unswayed.columns import Category, Table, canonical
+from unswayed.columns.values import factorize
 from unswayed.runtime.arrays import Bools, Floats
 from unswayed.threats import ranges
 from unswayed.threats.region import Region, Swaps
@@ -175,6 +176,6 @@ def _swaps(rule: Any, table: Table, place: int) -> Swaps:
         names.append({-1 if t is None else int(column.code(t)): t for t in reversed(targets)})
         allowed[group, list(names[group])] = True
     groups = {source: group for group, source in enumerate(rule, start=1)}
-    indices, distinct = pd.factorize(table.cells(place))
-    by_value = [groups.get(canonical(value), 0) for value in (*distinct, None)]
+    indices, distinct = factorize(table.cells(place))
+    by_value = [groups.get(canonical(value), 0) for value in distinct]
     return Swaps(np.array(by_value, np.int32)[indices], allowed, names)
