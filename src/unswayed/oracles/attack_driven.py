@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.linear_model import Perceptron
+from sklearn.pipeline import Pipeline
 
 from unswayed.columns import Table, take_rows
 from unswayed.estimator import Sample, check_whole
@@ -142,7 +143,9 @@ class AttackDrivenClassifier(WrappingClassifier):
         return lost, found
 
     def _search(self, model: Any, sample: Sample) -> tuple[Bools, list[tuple[int, Any]]]:
-        outcome = examine(Opaque(model, sample.classes), sample, np.inf)
+        # A linear model's worst point costs no more than any witness, and halves the passes.
+        linear = hasattr(model[-1] if isinstance(model, Pipeline) else model, "coef_")
+        outcome = examine(Opaque(model, sample.classes), sample, np.inf, minimise=linear)
         right = np.asarray(model.predict(sample.table.source)) == sample.classes[sample.labels]
         undecided = ~outcome.kept & ~outcome.lost
         if undecided.any() and Opaque(model, sample.classes).mirror(sample.table) is None:

@@ -27,7 +27,14 @@ class Outcome:
     witness: Any
 
 
-def examine(vote: Vote, sample: Sample, time_limit: float, n_jobs: int | None = None) -> Outcome:
+def examine(
+    vote: Vote,
+    sample: Sample,
+    time_limit: float,
+    n_jobs: int | None = None,
+    *,
+    minimise: bool = False,
+) -> Outcome:
     """`certify` for a bare vote, under the sample's threat as enlarged by its tolerance."""
     table, classes = sample.table, sample.classes
 
@@ -45,6 +52,6 @@ def examine(vote: Vote, sample: Sample, time_limit: float, n_jobs: int | None = 
         return Outcome(right, ~right, table.source)
     region = sample.region
     rows = np.flatnonzero(right & region.moving)
-    search = search_and_replay(subject, region, sample.labels, rows, time_limit, n_jobs)
+    search = search_and_replay(subject, region, sample.labels, rows, time_limit, n_jobs, minimise)
     lost = ~right | search.found
     return Outcome(~lost & (search.holds | ~region.moving), lost, region.decode(search.points))

@@ -53,7 +53,7 @@ class Opaque(Vote):
             return result
         rows = np.flatnonzero(self.predict(region.table) == labels)
         own = (self.classes[labels[rows], None] == subject.classes).argmax(axis=1)
-        part = subject.vote.search(theirs.take(rows), own, time_limit)
+        part = subject.vote.search(theirs.take(rows), own, time_limit, minimise=minimise)
         result.holds[rows], result.found[rows], result.gaps[:] = part.holds, part.found, 1
         for row, point in zip(rows[part.found], part.points[part.found], strict=True):
             for place in np.flatnonzero(differing(point, theirs.points[row])):

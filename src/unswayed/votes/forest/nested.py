@@ -1,13 +1,13 @@
 """A majority of majorities of trees, never flattened."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from unswayed.columns import Schema
-from unswayed.runtime.arrays import Array, Ints, require
+from unswayed.runtime.arrays import Array, Bools, Floats, Ints, require
 from unswayed.threats import Region
 from unswayed.votes.forest.branching import NOTHING, RUN
 from unswayed.votes.forest.forest import Forest
@@ -15,6 +15,7 @@ from unswayed.votes.forest.nested_branching import Groups, advance
 from unswayed.votes.forest.pruning import Pruned
 from unswayed.votes.forest.search import blocks_of_rows, keep_time, open_domain, sign_then_gap
 from unswayed.votes.majority import Majority
+from unswayed.votes.trimming import trim
 from unswayed.votes.vote import Search
 
 
@@ -33,7 +34,15 @@ class NestedForest(Majority):
     def search(
         self, region: Region, labels: Ints, time_limit: float, *, minimise: bool = False
     ) -> Search:
-        return sign_then_gap(self._search, region, labels, time_limit, minimise)
+        result = sign_then_gap(self._search, region, labels, time_limit, minimise)
+        found, tested = np.flatnonzero(result.found), self._pooled.feature
+
+        def loses(rows: Ints, points: Floats) -> Bools:
+            return self.predict(replace(region.table, points=points)) != labels[found[rows]]
+
+        uses = np.bincount(tested[tested >= 0], minlength=region.points.shape[1]).astype(float)
+        result.points[found] = trim(result.points[found], region.points[found], uses, loses)
+        return result
 
     def _search(self, region: Region, labels: Ints, seconds: Array, minimise: bool) -> Search:
         layout = self._pooled.layout

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from unswayed.columns import Schema, Table
-from unswayed.runtime.arrays import Floats, Ints, require, require_array
+from unswayed.runtime.arrays import Bools, Floats, Ints, require, require_array
 from unswayed.threats import Box, Region
 from unswayed.votes.counting import beats
 from unswayed.votes.halfspaces import kernels
 from unswayed.votes.halfspaces.majority import LinearMajority
 from unswayed.votes.halfspaces.terms import LARGEST, Space, check_weights, chunks, term_starts
-from unswayed.votes.halfspaces.witnesses import draw_in, lowest_points
+from unswayed.votes.halfspaces.witnesses import draw_in, lowest_points, strengths
+from unswayed.votes.trimming import trim
 from unswayed.votes.vote import Search, Vote
 
 
@@ -53,7 +54,10 @@ class LinearScores(Vote):
     def search(
         self, region: Region, labels: Ints, time_limit: float, *, minimise: bool = False
     ) -> Search:
-        """Each gap is linear, so its least value and the point that gives it have closed forms."""
+        """Each gap is linear, so its least value and the point that gives it have closed forms.
+
+        With `minimise` that point is the witness; otherwise it is trimmed to few columns.
+        """
         result = Search.undecided(region, self.weights.shape[1])
         result.gaps[:] = self._gaps(region, labels)
         beaten = beats(result.gaps, labels)
@@ -62,7 +66,7 @@ class LinearScores(Vote):
             open_rows = np.flatnonzero(~beaten[:, rival] & ~result.found)
             for chunk in chunks(len(open_rows), len(self.weights)):
                 rows = open_rows[chunk]
-                points, lost = self._attack(region.take(rows), labels[rows], rival)
+                points, lost = self._attack(region.take(rows), labels[rows], rival, minimise)
                 result.found[rows[lost]], result.points[rows[lost]] = True, points[lost]
         if region.norm == 1 and region.whole.any():
             bounded = np.isfinite(result.gaps).all(axis=1)
@@ -135,11 +139,21 @@ class LinearScores(Vote):
         elif self._scores(region.table.schema, part.points).argmax() != label:
             result.found[row], result.points[row] = True, part.points[0]
 
-    def _attack(self, region: Region, labels: Ints, rival: int) -> tuple[Floats, Ints]:
-        def predict(points: Floats) -> Ints:
-            return self._scores(region.table.schema, points).argmax(axis=1)
-
+    def _attack(
+        self, region: Region, labels: Ints, rival: int, minimise: bool
+    ) -> tuple[Floats, Ints]:
+        schema = region.table.schema
         points = lowest_points(self.weights[:, labels] - self.weights[:, [rival]], region)
-        lost = np.flatnonzero(predict(points) != labels)
-        points[lost] = draw_in(points[lost], region.points[lost], labels[lost], predict)
+        lost = np.flatnonzero(self._scores(schema, points).argmax(axis=1) != labels)
+        x, own = region.points[lost], labels[lost]
+
+        def loses(rows: Ints, moved: Floats) -> Bools:
+            """By more than a tie, which a copy's original may settle the other way."""
+            scores = self._scores(schema, moved)
+            return scores[:, rival] > scores[np.arange(len(rows)), own[rows]]
+
+        points[lost] = near = draw_in(points[lost], x, loses)
+        if not minimise:
+            sways = strengths(self._stacked, schema, near - x)
+            points[lost] = trim(near, x, sways, loses, singly=0)
         return points, lost

@@ -13,7 +13,8 @@ from unswayed.votes.forest import Forest
 from unswayed.votes.halfspaces import kernels
 from unswayed.votes.halfspaces.attack import attack
 from unswayed.votes.halfspaces.terms import Space, check_weights, chunks, term_starts
-from unswayed.votes.halfspaces.witnesses import draw_in
+from unswayed.votes.halfspaces.witnesses import draw_in, strengths
+from unswayed.votes.trimming import trim
 from unswayed.votes.vote import Search, Vote
 
 
@@ -137,12 +138,13 @@ class LinearMajority(Vote):
                     points[row], seen[row] = point, -1
         found = seen < 0
         points[~found] = region.points[~found]
-        points[found] = draw_in(
-            points[found],
-            region.points[found],
-            labels[found],
-            lambda moved: self.counts(schema, moved).argmax(axis=1),
-        )
+        x, lost = region.points[found], labels[found]
+
+        def loses(rows: Ints, moved: Floats) -> Bools:
+            return self.counts(schema, moved).argmax(axis=1) != lost[rows]
+
+        near = draw_in(points[found], x, loses)
+        points[found] = trim(near, x, strengths(self.weights, schema, near - x), loses)
         return Search(spare(gaps, labels).min(axis=1) >= 0, gaps, found, points)
 
 

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from unswayed.runtime.arrays import Floats, Ints
+from unswayed.columns import Schema
+from unswayed.runtime.arrays import Bools, Floats, Ints
 from unswayed.threats import Region
 from unswayed.votes.halfspaces import kernels
-from unswayed.votes.halfspaces.terms import LARGEST, Space
+from unswayed.votes.halfspaces.terms import LARGEST, Space, term_starts
 
 
 def lowest_points(directions: Floats, region: Region) -> Floats:
@@ -30,7 +31,7 @@ def pull_inside(points: Floats, region: Region) -> Floats:
     return points
 
 
-def draw_in(points: Floats, x: Floats, labels: Ints, predict: Callable[[Floats], Ints]) -> Floats:
+def draw_in(points: Floats, x: Floats, loses: Callable[[Ints, Floats], Bools]) -> Floats:
     """Bring witnesses back from unbounded ends, to the first power of 16 that still works."""
     points, far = points.copy(), np.abs(points) >= LARGEST
     rows, limit = np.flatnonzero(far.any(axis=1)), 16.0
@@ -38,7 +39,16 @@ def draw_in(points: Floats, x: Floats, labels: Ints, predict: Callable[[Floats],
         nearer = np.where(
             far[rows], points[rows].clip(x[rows] - limit, x[rows] + limit), points[rows]
         )
-        lost = predict(nearer) != labels[rows]
+        lost = loses(rows, nearer)
         points[rows[lost]] = nearer[lost]
         rows, limit = rows[~lost], limit * 16
     return points
+
+
+def strengths(weights: Floats, schema: Schema, moves: Floats) -> Floats:
+    """Roughly how far each cell's move shifts the leads of (terms, members, classes) weights."""
+    starts, sways = term_starts(schema), np.ptp(weights, axis=2).sum(axis=1)
+    by_swap = np.maximum.reduceat(sways, starts)[:-1]
+    return np.where(
+        schema.categorical, by_swap, sways[starts[:-1]] * np.abs(moves).clip(0, LARGEST)
+    )

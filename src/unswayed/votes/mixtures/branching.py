@@ -19,6 +19,7 @@ from unswayed.runtime.jobs import stop_if_cancelled
 from unswayed.threats import Region
 from unswayed.votes.mixtures.boxes import Boxes, Extremes
 from unswayed.votes.mixtures.logs import log_sum
+from unswayed.votes.trimming import trim
 from unswayed.votes.vote import Search
 
 if TYPE_CHECKING:
@@ -96,19 +97,13 @@ class _Searcher:
             refined = self._refine(row, roots.take(np.array([row])), thread_time() + time_limit)
             roots.bounds[row], roots.leads[row], roots.points[row] = refined
         lost = np.flatnonzero(roots.leads == -np.inf)
-        roots.points[lost] = self._trim(lost, roots.points[lost], roots.swings[lost])
+        roots.points[lost] = trim(
+            roots.points[lost],
+            self.region.points[lost],
+            roots.swings[lost],
+            lambda some, points: self._scores(points).argmax(axis=1) != self.labels[lost[some]],
+        )
         return roots.bounds, roots.leads, roots.points
-
-    def _trim(self, rows: Ints, points: Floats, swings: Floats) -> Floats:
-        """Witnesses that keep only their strongest moves, as few as bisection finds to work."""
-        x, ranks = self.region.points[rows], np.argsort(-swings, axis=1).argsort(axis=1)
-        too_few, enough = np.zeros(len(rows), np.int64), np.full(len(rows), x.shape[1])
-        while (too_few + 1 < enough).any():
-            middle = (too_few + enough + 1) // 2
-            scores = self._scores(np.where(ranks < middle[:, None], points, x))
-            lost = scores.argmax(axis=1) != self.labels[rows]
-            too_few, enough = np.where(lost, too_few, middle), np.where(lost, middle, enough)
-        return np.where(ranks < enough[:, None], points, x)
 
     def _scores(self, points: Floats) -> Floats:
         return self.vote.log_weights_at(points) + self.vote.decision.offsets
