@@ -12,7 +12,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import minmax_scale
+from sklearn.preprocessing import StandardScaler, minmax_scale
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from unswayed import Ball, Box, Choices, RobustBaggingClassifier, certify, proven_accuracy_scorer
@@ -214,3 +214,16 @@ def test_bad_settings_are_named():
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("container", [np.array, pd.DataFrame])
+def test_a_member_that_works_in_place_changes_nothing(container):
+    X, y = make_moons(100, noise=0.2, random_state=0)
+    results = []
+    for copy in (True, False):
+        member = make_pipeline(StandardScaler(copy=copy), RandomForestClassifier(2))
+        rows = container(10 * X)
+        model = bagging(member, n_estimators=3, threat=Box(0.5)).fit(rows, y)
+        results.append(certify(model, rows, y).to_frame())
+        np.testing.assert_array_equal(rows, 10 * X)
+    pd.testing.assert_frame_equal(*results)

@@ -104,3 +104,9 @@ def test_threats_are_immutable_values(threat):
     assert eval(repr(threat), {"Box": Box, "Ball": Ball, "inf": np.inf}) == threat
     with pytest.raises(AttributeError, match="cannot be changed"):
         threat.radius = 3
+
+
+@pytest.mark.parametrize("radius", [1e-200, 1.0, 1e200])
+def test_a_ball_is_round_at_any_scale(radius):
+    region = region_of(Ball(radius, 2), np.zeros((2, 2)))
+    assert region.contains(radius * np.array([[0.7, 0.7], [0.8, 0.8]])).tolist() == [True, False]

@@ -116,9 +116,7 @@ class _PandasFrame(Frame):
         for position, cells in columns.items():
             dtype, column = self._types[position], cells
             if isinstance(dtype, pd.CategoricalDtype):
-                new = pd.Index(pd.unique(cells)).dropna().difference(dtype.categories, sort=False)
-                known = dtype.categories.append(new) if len(new) else dtype.categories
-                column = pd.Categorical(cells, known, dtype.ordered)
+                column = widened(cells, dtype)
             elif isinstance(dtype, pd.StringDtype):
                 column = pd.array(cells, dtype=dtype)
             elif self.kinds[position] == "object":
@@ -186,6 +184,13 @@ class _NarwhalsFrame(Frame):
     def refill(self, points: Floats) -> Any:
         backend = self._frame.implementation
         return nw.from_numpy(points.copy(), self.names, backend=backend).to_native()
+
+
+def widened(cells: Any, dtype: pd.CategoricalDtype) -> pd.Categorical:
+    """The cells in this type, with any new categories after the known ones."""
+    new = pd.Index(pd.unique(cells[pd.notna(cells)]).tolist()).difference(dtype.categories, False)
+    known = dtype.categories.append(new) if len(new) else dtype.categories
+    return pd.Categorical(cells, known, dtype.ordered)
 
 
 def open_frame(X: Any) -> Frame:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
+from unswayed.columns.frames import widened
 from unswayed.runtime.arrays import Bools
 from unswayed.runtime.limits import MAX_VARIANTS
 from unswayed.threats.threat import Threat
@@ -125,9 +126,7 @@ def _pandas_series(cells: list[Any], dtype: Any) -> pd.Series:
 def retyped(cells: pd.Series, dtype: Any) -> pd.Series:
     """The cells in their column's type, unless that would change one of them."""
     if isinstance(dtype, pd.CategoricalDtype):
-        new = pd.Index(cells.dropna().unique().tolist()).difference(dtype.categories)
-        known = dtype.categories.append(new) if len(new) else dtype.categories
-        return pd.Series(pd.Categorical(cells, known, dtype.ordered), cells.index)
+        return pd.Series(widened(cells, dtype), cells.index)
     if cells.dtype != dtype:
         with suppress(TypeError, ValueError, OverflowError):
             typed, missing = cells.astype(dtype), cells.isna()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from unswayed.columns import Category, Table, differing
-from unswayed.runtime.arrays import Bools, Floats, Ints
+from unswayed.runtime.arrays import Array, Bools, Floats, Ints
 from unswayed.runtime.floats import first_float
 
 _LARGEST = np.finfo(np.float64).max
@@ -147,8 +147,13 @@ class Region:
     def _sizes(self, points: Floats) -> Floats:
         moved = differing(points, self.points)
         with np.errstate(over="ignore"):
-            change = moved if self.norm == 0 else np.where(moved, points - self.points, 0.0)
-            return np.linalg.norm(change, self.norm, axis=1)
+            return self.lengths(np.where(moved, points - self.points, 0.0) if self.norm else moved)
+
+    def lengths(self, changes: Array) -> Floats:
+        """Norms of rows. Squares are taken in an exact unit near the budget, or they overflow."""
+        unit = 2.0 ** (np.frexp(self.budget)[1] - 1) if self.norm == 2 else 1.0
+        with np.errstate(over="ignore"):
+            return np.linalg.norm(changes / unit, self.norm, axis=1) * unit
 
     def decode(self, points: Floats) -> Any:
         """Points of the region in the user's container, with categories that the threat offers."""

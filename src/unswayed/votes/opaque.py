@@ -1,5 +1,6 @@
 """A member that is another library's estimator, asked through its own `predict`."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,7 +22,8 @@ class Opaque(Vote):
     classes: Array
 
     def scores(self, table: Table) -> Floats:
-        predicted = np.asarray(self.estimator.predict(table.source))
+        # A copy, as a member may write over the rows that the next one reads.
+        predicted = np.asarray(self.estimator.predict(deepcopy(table.source)))
         return (predicted[:, None] == self.classes).astype(np.float64)
 
     def mirror(self, table: Table) -> Subject | None:

@@ -176,10 +176,10 @@ class _Searcher:
         return np.where(outside, np.inf, leads), points
 
     def _is_outside(self, owners: Ints, points: Floats) -> Bools:
-        """As the region itself rounds it. Squares can overflow, so no box is dropped by this."""
+        """As the region itself rounds it. No box is dropped by this."""
         with np.errstate(over="ignore"):
             moves = np.nan_to_num(points - self.x[owners])
-            return np.linalg.norm(moves, self.region.norm, axis=1) > self.budgets[owners]
+        return self.region.lengths(moves) > self.budgets[owners]
 
     def _costs(self, owners: Ints, points: Floats) -> Floats:
         """The share of its row's budget that each cell of the points uses up."""
