@@ -20,7 +20,7 @@ from unswayed.votes.vote import Vote
 
 _WEAK_LOSS = 1 / 3
 _FAILURE = 0.05  # the chance that a sufficient sample size is doubled needlessly
-_DEFAULT_DEPTH = 4
+_SPARE_LEVELS = 3
 
 
 class AgnosticRobustClassifier(VoteClassifier):
@@ -34,7 +34,8 @@ class AgnosticRobustClassifier(VoteClassifier):
     Parameters
     ----------
     estimator
-        The oracle; by default a robust tree of depth 4.
+        The oracle; by default a robust tree of depth 4, and one more for each doubling of the
+        classes.
     threat
         What an attacker may do to a row; by default the oracle's.
     n_estimators
@@ -76,8 +77,8 @@ class AgnosticRobustClassifier(VoteClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _bagging(self, seed: int | None = None) -> RobustBaggingClassifier:
-        default = RobustTreeClassifier(max_depth=_DEFAULT_DEPTH)
+    def _bagging(self, n_classes: int = 2, seed: int | None = None) -> RobustBaggingClassifier:
+        default = RobustTreeClassifier(max_depth=(n_classes - 1).bit_length() + _SPARE_LEVELS)
         return RobustBaggingClassifier(
             default if self.estimator is None else self.estimator,
             threat=self.threat,
@@ -95,7 +96,8 @@ class AgnosticRobustClassifier(VoteClassifier):
     def _learn(self, sample: Sample) -> Vote:
         random = check_random_state(self.random_state)
         seconds = check_time_limit(self.time_limit)
-        first, exact = fit_member(self._bagging().estimator, sample, _seed(random))
+        oracle = self._bagging(len(sample.classes)).estimator
+        first, exact = fit_member(oracle, sample, _seed(random))
         outcome = examine(first, sample, seconds, self.n_jobs)
         self.n_oracle_calls_, self.n_realizable_ = 1, int(outcome.kept.sum())
         self.n_rounds_ = self.sample_size_ = 0
@@ -132,7 +134,7 @@ class AgnosticRobustClassifier(VoteClassifier):
         while True:
             for _ in range(tries):
                 drawn = subset.take(random.choice(len(subset), self.sample_size_, p=weights))
-                bagging = self._bagging(_seed(random)).fit_sample(drawn)
+                bagging = self._bagging(len(subset.classes), _seed(random)).fit_sample(drawn)
                 self.n_oracle_calls_ += bagging.n_oracle_calls_
                 kept = examine(bagging.vote_, subset, seconds, self.n_jobs).kept
                 least = min(least, weights[~kept].sum())
