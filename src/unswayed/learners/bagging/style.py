@@ -10,6 +10,7 @@ from unswayed.oracles.tree.growing import MAX_DEPTH, Growth
 _LARGE_TABLE = 8_000  # rows
 _TINY_TABLE = 100
 _HEAVY_STRADDLING = 0.1
+_USUAL_LOSS = 0.55
 _MAX_ROWS_PER_SPLIT = 3_000
 
 
@@ -26,6 +27,8 @@ class Style(NamedTuple):
     safe_width: float  # how slowly a row's weight falls as it becomes safe
     hopeless_width: float  # and, at the least, as it becomes hopeless
     rest_weight: float  # of a hopeless row when nobody attacks it
+    first_rest_weight: float  # and of every row, until some are known to be hopeless
+    caution: float  # the power of the vote's loss by which `leaf_cost` is scaled
 
     @classmethod
     def of(cls, bins: Bins, n_rows: int) -> "Style":
@@ -37,24 +40,29 @@ class Style(NamedTuple):
         size = min(1.0, n_rows / _LARGE_TABLE)
         attacked = cls(
             leaf_cost=1.7 - 0.3 * size,
-            min_gain=min(0.1 + 0.3 * size, 0.25),
-            draws=max(2.5 - 3 * size, 1.25),
+            min_gain=min(0.05 + 0.35 * size, 0.25),
+            draws=max(3.25 - 5 * size, 1.25),
             least_draws=0.1,
             favour=8.0 - 6 * size,
-            outside_bag=0.9 * size,
+            outside_bag=0.1 + 0.8 * size,
             inside_bag=max(size, 0.1),
-            safe_width=0.5 - 0.1 * size,
+            safe_width=0.65 - 0.25 * size,
             hopeless_width=0.75 - 0.25 * size,
-            rest_weight=0.5 - 0.25 * size,
+            rest_weight=1.0 - 0.75 * size,
+            first_rest_weight=0.4 - 0.4 * size,
+            caution=1.0 - size,
         )
         pressure = min(1.0, _straddling(bins, n_rows) / _HEAVY_STRADDLING)
         pressure *= min(1.0, n_rows / _TINY_TABLE)
         return cls(*(a + pressure * (b - a) for a, b in zip(_CALM, attacked, strict=True)))
 
-    def growth(self, n_columns: int) -> Growth:
+    def growth(self, n_columns: int, loss: float | None = None) -> Growth:
+        """`loss` is the vote's so far, over a constant's. The nearer to 1, the more is luck."""
+        excess = 1.0 if loss is None else (loss / _USUAL_LOSS) ** self.caution
+        leaf_cost = self.leaf_cost * float(np.clip(excess, 0.3, 2.0))
         min_gain = self.min_gain * float(np.log1p(n_columns))
         n_draws = int(np.ceil(max(self.draws * np.sqrt(n_columns), self.least_draws * n_columns)))
-        return Growth(MAX_DEPTH, min_gain, self.leaf_cost, n_draws, _MAX_ROWS_PER_SPLIT)
+        return Growth(MAX_DEPTH, min_gain, leaf_cost, n_draws, _MAX_ROWS_PER_SPLIT)
 
 
 _CALM = Style(
@@ -68,6 +76,8 @@ _CALM = Style(
     safe_width=1.0,
     hopeless_width=2.0,
     rest_weight=0.0,
+    first_rest_weight=0.0,
+    caution=0.0,
 )
 
 

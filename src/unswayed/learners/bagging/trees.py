@@ -9,6 +9,7 @@ learns from the ones before it:
 - A hopeless row comes back at rest, with a small weight, so that it is at least right when
   nobody attacks.
 - Columns are drawn the more often, the more they have gained.
+- Trees are pruned the harder, the less the vote gains on a constant.
 """
 
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ _MEAN_DRAWS = 0.625  # of a row into a bag
 _UNDECIDED_TREES = 4  # imagined at the start, so that the first round's verdicts count less
 _PATIENCE = 0.11  # `hopeless_width` is at least this, over the share of hopeless rows
 _MAX_WIDTH = 4.0
+_LEAST_LOSS = 0.01
 # Rows of little weight take part only now and then, and count for more when they do.
 _LEAST_CHANCE = 0.2
 _SMALL_TABLE = 1_000
@@ -59,9 +61,10 @@ def grow_members(
     given = sample.weights / sample.weights.max()
     common = bins.codes, labels, len(sample.classes), bags
     growth, factors = style.growth(len(bins.useful)), _bag_factors(style, bag_only)
-    focus = np.array([np.ones(n_rows), np.zeros(n_rows)])
+    focus = np.array([np.ones(n_rows), np.full(n_rows, style.first_rest_weight)])
     tried, lost = np.zeros((2, 2, n_rows))
     gains = np.zeros(len(bins.codes))
+    constant_loss = 1 - np.bincount(sample.labels, given).max() / given.sum()
     members: list[Ints] = []
     # Rounds are of an even size, so that two workers finish together.
     size = 2 * max(1, round(len(bags.seeds) / _N_ROUNDS / 2))
@@ -76,7 +79,10 @@ def grow_members(
         gains += sum(tree.gains for tree, _ in grown)
         tried += stands_for * _count([present for _, present in grown])
         lost += stands_for * _count([~tree.kept for tree, _ in grown])
-        focus = _focus((2 * lost - tried) / (tried + _UNDECIDED_TREES), style)
+        danger = (2 * lost - tried) / (tried + _UNDECIDED_TREES)
+        focus = _focus(danger, style)
+        loss = (np.average(danger[0] > 0, weights=given) + _LEAST_LOSS) / max(constant_loss, 1e-9)
+        growth = style.growth(len(bins.useful), loss)
     return members
 
 
