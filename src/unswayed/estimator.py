@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from unswayed.columns import Schema, Table
 from unswayed.columns.labels import encode_labels
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints
+from unswayed.runtime.jobs import by_rows
 from unswayed.threats import Box, NumericThreat, Region, Threat, require_threat
 from unswayed.votes.subject import Subject
 from unswayed.votes.vote import Vote
@@ -91,7 +92,7 @@ class VoteClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> Array:
         """The winning class of each row."""
         table = self._table(X)
-        return self.classes_[self.vote_.predict(table)]
+        return self.classes_[by_rows(self.vote_.predict, table, getattr(self, "n_jobs", 1))]
 
     def as_subject(self) -> Subject:
         """The fitted model as `certify` sees it. Poisoning learners add their step."""

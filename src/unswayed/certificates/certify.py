@@ -13,6 +13,7 @@ from unswayed.certificates.results import Certificates, verdicts
 from unswayed.certificates.searching import check_time_limit, search_and_replay
 from unswayed.certificates.subjects import require_faithful, subject_of
 from unswayed.columns import Table, differing
+from unswayed.runtime.jobs import by_rows
 from unswayed.threats import Box, Choices, NumericThreat, Threat, require_threat
 from unswayed.votes.subject import Subject
 
@@ -48,7 +49,10 @@ def certify(
         raise ValueError("This model has no threat of its own: pass one, as in threat=Box(0.1).")
     threat = require_threat(subject.threat if threat is None else threat)
     table = Table.read(X, subject.schema)
-    claims = Claims.about(np.asarray(subject.predict(X)), y, subject.classes, threat)
+    # Other libraries have threads of their own.
+    spread = 1 if subject.mirrored or isinstance(threat, Choices) else n_jobs
+    prediction = by_rows(lambda part: np.asarray(subject.predict(part.source)), table, spread)
+    claims = Claims.about(prediction, y, subject.classes, threat)
     if isinstance(threat, Choices):
         return certify_choices(subject, X, claims, threat)
     assert isinstance(threat, NumericThreat)

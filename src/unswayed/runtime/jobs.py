@@ -4,17 +4,23 @@ import pickle
 import threading
 import warnings
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError
 from functools import partial
+from itertools import count
 from typing import Any, TypeVar
 
+import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
+
+from unswayed.runtime.arrays import Array
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Rows = Any  # has a length, and `take` for some of them by position
 
+_ROWS_PER_BLOCK = 1_000
 _job = threading.local()
 
 
@@ -36,19 +42,53 @@ def run_jobs(
         return [function(shared, item) for item in items]
     if not getattr(backend, "uses_threads", False):
         return Parallel(n_jobs=n_jobs)(delayed(function)(shared, item) for item in items)
-    # joblib's own threads poll for results every 10 ms, longer than many of our jobs take.
-    cancelled = threading.Event()
-    pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(_job, "cancelled", cancelled))
+    return _run_on_threads(partial(function, shared), list(items), workers)
+
+
+def by_rows(function: Callable[[Rows], Array], rows: Rows, n_jobs: int | None) -> Array:
+    """`function(rows)`, in blocks on local threads: too little work to send to a cluster."""
+    n_blocks = len(rows) // _ROWS_PER_BLOCK
+    if n_blocks < 2 or (workers := min(effective_n_jobs(n_jobs), n_blocks)) == 1:
+        return function(rows)
+    blocks = np.array_split(np.arange(len(rows)), min(n_blocks, 4 * workers) // workers * workers)
+    return np.concatenate(_run_on_threads(lambda b: function(rows.take(b)), blocks, workers))
+
+
+def _run_on_threads(
+    function: Callable[[Item], Result], items: list[Item], workers: int
+) -> list[Result]:
+    """The caller is one of the workers, as waking it would cost more than many of our jobs take.
+
+    joblib's own threads are slower still: they poll for results every 10 ms.
+    """
+    results: list[Any] = [None] * len(items)
+    errors: dict[int, BaseException] = {}
+    turns, cancelled = count(), threading.Event()
+
+    def work(caught: type[BaseException]) -> None:
+        while not (errors or cancelled.is_set()) and (turn := next(turns)) < len(items):
+            try:
+                results[turn] = function(items[turn])
+            except caught as error:
+                errors[turn] = error
+
+    def assist() -> None:
+        _job.cancelled = cancelled
+        work(BaseException)
+
+    assistants = [threading.Thread(target=assist) for _ in range(min(workers, len(items)) - 1)]
     try:
-        futures = [pool.submit(function, shared, item) for item in items]
-        for future in futures:
-            while not wait([future], timeout=0.1).done:  # an endless wait can miss Ctrl-C
-                pass
-            future.result()
-        return [future.result() for future in futures]
+        for assistant in assistants:
+            assistant.start()
+        work(Exception)
+        for assistant in assistants:
+            while assistant.is_alive():
+                assistant.join(0.1)  # an endless wait can miss Ctrl-C
     finally:
         cancelled.set()
-        pool.shutdown(wait=False, cancel_futures=True)
+    if errors:
+        raise errors[min(errors)]
+    return results
 
 
 def stop_if_cancelled() -> None:

@@ -14,7 +14,7 @@ from unswayed.oracles.members import fit_member
 from unswayed.oracles.tree.bins import Bins
 from unswayed.oracles.tree.nodes import as_forest
 from unswayed.runtime.arrays import Floats
-from unswayed.runtime.jobs import run_jobs
+from unswayed.runtime.jobs import by_rows, run_jobs
 from unswayed.threats import Threat
 from unswayed.votes.majority import majority
 from unswayed.votes.vote import Vote
@@ -76,7 +76,7 @@ class RobustBaggingClassifier(WeightedVoteClassifier):
     def predict_proba(self, X: Any) -> Floats:
         """Each class's share of the votes."""
         table = self._table(X)
-        votes = self.vote_.scores(table)
+        votes = by_rows(self.vote_.scores, table, self.n_jobs)
         return votes / votes.sum(axis=1, keepdims=True)
 
     def _schema(self, X: Any) -> Schema:
