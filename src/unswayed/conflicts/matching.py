@@ -1,9 +1,10 @@
 """A maximum matching between conflicting rows, without listing the conflicts.
 
-Each phase looks for an augmenting path from every unmatched left row, depth first, and visits
-a right row at most once (Pothen and Fan's method). A phase that finds none proves the matching
-maximum, by Berge's lemma. Neighbours come from a k-d tree out of which visited rows are taken,
-so a phase asks it a linear number of questions however dense the graph is.
+Each phase grows a tree of alternating paths from every unmatched left row. They take turns to
+claim one right row each, so that many reach a free one. A phase in which none does has visited all
+that can be reached, which proves the matching maximum, by Berge's lemma. Neighbours come from a
+k-d tree out of which visited rows are taken, so a phase asks it a linear number of questions
+however dense the graph is.
 """
 
 from typing import NamedTuple
@@ -25,11 +26,13 @@ class _Matching(NamedTuple):
     left: Ints
     neighbours: Ints  # (left rows, _REMEMBERED): places in the index
     n_neighbours: Ints  # -1 until they have been looked up
-    matched: Bools  # by left row
+    partner: Ints  # by left row: its place, or -1
     hemmed_in: Bools  # by left row: it has no free neighbour, and so never will
     mate: Ints  # by place: its left row
-    path: Ints  # (depth, 2): a left row, and the place to which it would move
-    cursor: Ints  # the next root, and the length of the path
+    root: Ints  # by left row: the start of its tree
+    parent: Ints  # by left row: the one that would take its place
+    queue: Ints  # a ring of the left rows that may have more to claim
+    cursor: Ints  # its head and its tail
     found: Ints
 
 
@@ -41,18 +44,20 @@ def count_matched(region: Region, labels: Ints, left: Ints, right: Ints) -> int:
         left=left,
         neighbours=np.empty((len(left), _REMEMBERED), np.int32),
         n_neighbours=np.full(len(left), -1),
-        matched=np.zeros(len(left), bool),
+        partner=np.full(len(left), -1),
         hemmed_in=np.zeros(len(left), bool),
         mate=np.full(len(right), -1),
-        path=np.empty((len(left) + 1, 2), np.int64),
+        root=np.arange(len(left)),
+        parent=np.empty(len(left), np.int64),
+        queue=np.empty(len(left), np.int64),
         cursor=np.zeros(2, np.int64),
         found=np.empty(1, np.int32),
     )
     everyone, free = index.stock(), index.stock()
     size, phase = -1, 0
-    while size < (size := int(state.matched.sum())):
-        unvisited = index.stock()
-        state.cursor[:] = 0
+    while size < (size := int((state.partner >= 0).sum())):
+        unvisited, roots = index.stock(), np.flatnonzero(state.partner < 0)
+        state.queue[: len(roots)], state.cursor[:] = roots, (0, len(roots))
         while _augment(shapes, index, everyone, free, unvisited, state, phase):
             stop_if_cancelled()
         phase += 1
@@ -70,38 +75,35 @@ def _augment(
     phase: int,
 ) -> bool:
     """Carry a phase some steps further, and return whether any of it is left."""
-    path, root, depth = state.path, state.cursor[0], state.cursor[1]
+    queue, head, tail = state.queue, state.cursor[0], state.cursor[1]
     for _ in range(_STEPS_PER_CALL):
-        if depth == 0:
-            while root < len(state.left) and state.matched[root]:
-                root += 1
-            if root == len(state.left):
-                return False
-            path[0, 0], root, depth = root, root + 1, 1
-        row = path[depth - 1, 0]
+        if head == tail:
+            return False
+        row, head = queue[head % len(queue)], head + 1
+        if state.partner[state.root[row]] >= 0:  # its tree has found a path
+            continue
         turns = ((row + phase * len(state.left)) * 2654435761) >> 8  # a hash: paths vary
         if state.n_neighbours[row] < 0:
             state.n_neighbours[row] = find_conflicts(
                 shapes, index, everyone, state.left[row], turns, state.neighbours[row]
             )
         place = -1 if state.hemmed_in[row] else _neighbour(shapes, index, free, state, row, turns)
-        if place < 0:
-            state.hemmed_in[row] = True
-            place = _neighbour(shapes, index, unvisited, state, row, turns)
-        if place < 0:
-            depth -= 1
+        if place >= 0:
+            take_out(index, free, place)
+            take_out(index, unvisited, place)
+            while place >= 0:
+                state.mate[place], place, state.partner[row] = row, state.partner[row], place
+                row = state.parent[row]
             continue
-        take_out(index, unvisited, place)
-        path[depth - 1, 1] = place
-        if state.mate[place] >= 0:
-            path[depth, 0] = state.mate[place]
-            depth += 1
-            continue
-        take_out(index, free, place)
-        for level in range(depth):
-            state.mate[path[level, 1]] = path[level, 0]
-        state.matched[path[0, 0]], depth = True, 0
-    state.cursor[0], state.cursor[1] = root, depth
+        state.hemmed_in[row] = True
+        place = _neighbour(shapes, index, unvisited, state, row, turns)
+        if place >= 0:
+            take_out(index, unvisited, place)
+            child = state.mate[place]
+            state.root[child], state.parent[child] = state.root[row], row
+            queue[tail % len(queue)], queue[(tail + 1) % len(queue)] = child, row
+            tail += 2
+    state.cursor[0], state.cursor[1] = head, tail
     return True
 
 
