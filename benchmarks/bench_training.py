@@ -1,14 +1,13 @@
-"""Fit time beside GROOT's forest and scikit-learn's, on two threads, and on a million rows."""
+"""The forest's speed beside GROOT's and scikit-learn's, and on two threads; the ceiling's."""
 
 import time
-import tracemalloc
 from functools import partial
 
 import numpy as np
-from common import geometric_mean, print_header, print_row, radius, timed
+from common import generated, geometric_mean, print_header, print_row, radius, timed
 from sklearn.ensemble import RandomForestClassifier
 
-from unswayed import Box, RobustBaggingClassifier, accuracy_ceiling
+from unswayed import Box, RobustBaggingClassifier, accuracy_ceiling, certify
 
 SETS = ["spambase", "wine", "cod-rna", "phishing-url"]
 SLOW_PEER_TREES = 4  # scikit-learn's time on the largest table is scaled up from this many trees
@@ -44,26 +43,39 @@ def beside_peers(bench):
 
 
 def on_two_threads(bench):
-    print_header("Fit on two threads, wall seconds", "set", "one", "two", "ratio")
-    for name in ("cod-rna", "mnist-2-vs-6"):
-        fit = partial(ours, *bench.scaled(name), radius(name))
-        one, two = (min(wall_seconds(partial(fit, jobs)) for _ in range(3)) for jobs in (1, 2))
-        print_row(name, one, two, one / two)
+    print_header("Two threads over one, median wall time", "set", "fit", "predict", "certify")
+    for name in ("spambase", "phishing-url", "cod-rna"):
+        (X, y), eps = bench.scaled(name), radius(name)
+        rows = np.random.default_rng(0).integers(len(y), size=100_000)
+        X_test, y_test = X[rows], y[rows]
+        models = {n_jobs: ours(X, y, eps, n_jobs) for n_jobs in (1, 2)}
+        seconds = [
+            [
+                wall_seconds(partial(model.fit, X, y)),
+                wall_seconds(partial(model.predict, X_test)),
+                wall_seconds(partial(certify, model, X_test, y_test, n_jobs=n_jobs)),
+            ]
+            for n_jobs, model in 7 * list(models.items())
+        ]
+        print_row(name, *np.median(seconds[::2], axis=0) / np.median(seconds[1::2], axis=0))
+
+
+def predicting(bench):
+    print_header("Predict, CPU milliseconds", "set", "rows", "ours", "scikit-learn's forest")
+    for name in ("spambase", "cod-rna"):
+        X, y = bench.scaled(name)
+        models = ours(X, y, radius(name)), ordinary(X, y)
+        for n_rows in (1, 100_000):
+            rows = X[np.random.default_rng(0).integers(len(X), size=n_rows)]
+            times = (1000 * timed(partial(model.predict, rows), 3)[1] for model in models)
+            print_row(name, f"{n_rows:,}", *times)
 
 
 def at_scale():
-    names = "rows", "ours, CPU s", "scikit-learn, CPU s (scaled)", "peak memory / input"
-    print_header("Fit on 20 generated columns", *names)
+    print_header("scikit-learn's forest on 20 generated columns", "rows", "CPU s, scaled")
     for n_rows in (100_000, 1_000_000):
-        random = np.random.default_rng(0)
-        X = random.random((n_rows, 20))
-        y = X[:, 0] + X[:, 1] * X[:, 2] + random.normal(0, 0.1, n_rows) > 0.75
-        tracemalloc.start()
-        seconds = timed(partial(ours, X, y, 0.02))[1]
-        model_bytes, peak = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        peer = timed(partial(ordinary, X, y, SLOW_PEER_TREES))[1] * 100 / SLOW_PEER_TREES
-        print_row(f"{n_rows:,}", seconds, f"{peer:.0f}", (peak - model_bytes) / X.nbytes)
+        seconds = timed(partial(ordinary, *generated(n_rows), SLOW_PEER_TREES))[1]
+        print_row(f"{n_rows:,}", f"{seconds * 100 / SLOW_PEER_TREES:.0f}")
 
 
 def ceilings(bench):
@@ -76,6 +88,7 @@ def ceilings(bench):
 
 def run(bench):
     beside_peers(bench)
+    predicting(bench)
     on_two_threads(bench)
     at_scale()
     ceilings(bench)

@@ -26,6 +26,13 @@ def radius(name):
     return RADII.get(name, 0.1)
 
 
+def generated(n_rows, seed=0):
+    """20 uniform columns, and a noisy label that three of them decide."""
+    random = np.random.default_rng(seed)
+    X = random.random((n_rows, 20))
+    return X, X[:, 0] + X[:, 1] * X[:, 2] + random.normal(0, 0.1, n_rows) > 0.75
+
+
 @dataclass
 class Bench:
     data: Path
