@@ -30,7 +30,7 @@ def usage():
 
 def run(bench):
     table = dd.from_map(chunk, range(N_CHUNKS), meta=chunk(0, 1).iloc[:0])
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with (
         LocalCluster(n_workers=N_WORKERS, memory_limit=WORKER_LIMIT, **settings) as workers,
         Client(workers) as client,

@@ -42,7 +42,7 @@ def _hinge():
 
 
 def _reference():
-    return rows(200, 212)[0][NUMERIC]
+    return rows(200, 212)[0][NUMERIC] + 0.125
 
 
 def _own_hypotheses():

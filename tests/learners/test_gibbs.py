@@ -20,6 +20,9 @@ from unswayed import Box, Choices, GibbsClassifier, certify
 from unswayed.learners.gibbs import paper_beta
 from unswayed.votes.mixtures.scale import position
 
+# These tests are about probabilities, which a reference from the training rows does not void.
+pytestmark = pytest.mark.filterwarnings("ignore:reference is the training table")
+
 CONSTANTS = [lambda X: np.zeros(len(X), int), lambda X: np.ones(len(X), int)]
 
 
