@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST := .venv/oldest
 
-.PHONY: demo test lint
+.PHONY: demo test lint test-oldest
 
 demo: .venv/product
 	$(BIN)/unswayed demo
@@ -25,3 +26,10 @@ $(BIN)/pip:
 .venv/tools: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e ".[dev]"
 	touch $@
+
+# The tests again, on the oldest version of each dependency that pyproject.toml allows.
+test-oldest:
+	$(PYTHON) -m venv --clear $(OLDEST)
+	grep -oE '"[][a-z0-9,-]+>=[0-9.]+' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > $(OLDEST)/pins
+	$(OLDEST)/bin/pip install -q -c $(OLDEST)/pins ".[dev]"
+	$(OLDEST)/bin/pytest -q -n 2
