@@ -321,3 +321,13 @@ def test_a_marker_of_missing_that_is_also_a_category_code_is_refused():
     X = X.astype({"the colour": "category"})
     with pytest.raises(ValueError, match="missing=0 is also the code"):
         certify(xgb(enable_categorical=True, missing=0).fit(X, y), X, threat=Box(1))
+
+
+def test_an_old_xgboost_is_refused_only_with_categories(monkeypatch):
+    monkeypatch.setattr(xgboost, "__version__", "3.1.3")
+    text, y = mixed(0, 2)
+    X = text.astype({"the colour": "category", "size": "category"})
+    with pytest.raises(ValueError, match=r"before version 3\.2"):
+        certify(xgb(enable_categorical=True).fit(X, y), X, threat=Box())
+    X, y = numbers(0, 2, 0.1)
+    assert certify(xgb().fit(X, y), X, threat=Box()).proven_accuracy() == 1

@@ -6,6 +6,7 @@ Passing makes a model safe to run. It does not show that training produced it.
 from typing import Any, get_type_hints
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from unswayed.columns import Column, Schema, canonical
@@ -20,7 +21,9 @@ from unswayed.votes.vote import Vote
 
 def check_fitted(model: Any) -> None:
     """Raise unless the columns, classes, threat, vote and step are sane and fit together."""
-    check_is_fitted(model)  # it reads the tags, which a wrapper takes from its `estimator`
+    inner = getattr(model, "estimator", None)
+    require(inner is None or isinstance(inner, BaseEstimator), "`estimator` has the wrong type")
+    check_is_fitted(model)
     classes = model.classes_
     require(isinstance(classes, np.ndarray) and classes.ndim == 1, "the classes are not a list")
     require(1 <= len(classes) <= MAX_CLASSES, "there are no classes, or too many")

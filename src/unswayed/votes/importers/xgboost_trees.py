@@ -172,6 +172,8 @@ def _copy(
     base = np.append(np.zeros(len(forest.base) - n_scores), base)
     forest = replace(forest, base=base, rounding=rounding, exact_on_grid=False)
     codings = _codings(_stored_categories(ensemble), inputs)
+    if codings and tuple(map(int, xgboost.__version__.split(".")[:2])) < (3, 2):
+        refuse("This XGBoost model", "before version 3.2, XGBoost reads categories another way")
     if any(0 <= missing < len(coding.categories) for coding in codings.values()):
         refuse("This XGBoost model", f"missing={missing} is also the code of a category")
     return Copy(
