@@ -5,7 +5,7 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from rich import box
@@ -129,13 +129,8 @@ class Bar:
 def progress(first_stage: str, wanted: bool = True) -> Iterator[Bar]:
     """A progress bar that appears only on a terminal, and leaves nothing behind."""
     columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    with Progress(
-        *columns,
-        console=_console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-        disable=not (wanted and sys.stderr.isatty()),
-    ) as shown:
+    shown = Progress(*columns, console=_console(stderr=True), transient=True, redirect_stdout=False)
+    with shown if wanted and sys.stderr.isatty() else nullcontext():
         bar = Bar(shown)
         bar.stage(first_stage)
         yield bar
