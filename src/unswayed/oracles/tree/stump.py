@@ -41,14 +41,11 @@ def best_stump(sample: Sample) -> tuple[Forest, bool]:
             low, high = category_ends(region, column, places[column])
         else:
             low, high = region.ends(column)
+        # In order of their low ends, rows are nearly in order of their high ends too.
+        order = low.argsort()
+        low, high, own, weights = (part.take(order) for part in (low, high, labels, sample.weights))
         kept, threshold, left, right, missing_left = _scan(
-            low,
-            high,
-            low.argsort(),
-            high.argsort(),
-            labels,
-            sample.weights,
-            np.zeros((3, n_classes)),
+            low, high, high.argsort(kind="stable"), own, weights, np.zeros((3, n_classes))
         )
         if kept > most * (1 + _TIE):
             nodes = [[column, 0, missing_left, 1, 2], [-1, 0, 0, left, 0], [-1, 0, 0, right, 0]]
@@ -76,13 +73,7 @@ def _places(sample: Sample, column: int) -> Floats:
 
 @kernel
 def _scan(
-    low: Floats,
-    high: Floats,
-    by_low: Ints,
-    by_high: Ints,
-    labels: Ints,
-    weights: Floats,
-    sums: Floats,
+    low: Floats, high: Floats, by_high: Ints, labels: Ints, weights: Floats, sums: Floats
 ) -> tuple[float, float, int, int, bool]:
     """The most weight that a threshold keeps, the threshold, its labels and the missing side."""
     on_left, on_right, missing = sums[0], sums[1], sums[2]
@@ -94,7 +85,7 @@ def _scan(
     best = (0.0, 0.0, 0, 0, False)
     passed = 0
     for place in range(n_known + 1):
-        above = low[by_low[place]] if place < n_known else np.inf
+        above = low[place] if place < n_known else np.inf
         before = passed
         while passed < n_known and high[by_high[passed]] < above:
             on_left[labels[by_high[passed]]] += weights[by_high[passed]]
@@ -112,7 +103,7 @@ def _scan(
                 if kept > best[0] * (1 + _TIE):
                     best = (kept, threshold, left, right, True)
         if place < n_known:
-            on_right[labels[by_low[place]]] -= weights[by_low[place]]
+            on_right[labels[place]] -= weights[place]
     return best
 
 
