@@ -28,7 +28,7 @@ def test_quick_run_holds_and_gives_its_files(name):
 
 
 def test_a_seed_fixes_an_experiment_whatever_runs_before_it():
-    _, after = reproduce(["oracle-lower-bound", "bagging-rate"], quick=True)
+    _, after = reproduce(["oracle-lower-bound", "bagging-rate"], quick=True, n_jobs=2)
     (alone,) = reproduce("bagging-rate", quick=True)
     (other,) = reproduce("bagging-rate", quick=True, random_state=1)
     assert alone.table().equals(after.table()) and not alone.table().equals(other.table())

@@ -12,6 +12,7 @@ from unswayed.cli.exits import Exit
 from unswayed.cli.options import (
     Attacker,
     AttackerOptions,
+    Jobs,
     Kind,
     LayoutOptions,
     MinAccuracy,
@@ -277,7 +278,9 @@ def attack(
 
 
 @app.command(sort_key=6)
-def reproduce(*names: str, output: Path, quick: bool = False, json: bool = False) -> Exit:
+def reproduce(
+    *names: str, output: Path, quick: bool = False, json: bool = False, jobs: Jobs = None
+) -> Exit:
     """Rerun the experiments behind the theory, and say whether each result held.
 
         unswayed reproduce --output results --quick
@@ -293,7 +296,9 @@ def reproduce(*names: str, output: Path, quick: bool = False, json: bool = False
         Use smaller samples.
     json
         Print the result as JSON.
+    jobs
+        Experiments to run at once. By default, one for each core.
     """
     from unswayed.cli import reproducing
 
-    return reproducing.reproduce(names, output, quick, json)
+    return reproducing.reproduce(names, output, quick, json, jobs)

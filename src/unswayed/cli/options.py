@@ -14,6 +14,7 @@ from unswayed.files.layout import Layout
 Learner = Literal["forest", "agnostic", "tree", "linear", "margin", "partition", "gibbs"]
 Kind = Literal["insertion", "deletion", "replacement", "flip", "trigger"]
 STANDARD_OUTPUT = Path("/dev/stdout")
+Jobs = Annotated[int | None, Parameter(validator=validators.Number(gte=1))]
 TablePath = Annotated[Path, Parameter(allow_leading_hyphen=True)]
 
 
@@ -121,7 +122,7 @@ class Running:
     """
 
     json: bool = False
-    jobs: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None
+    jobs: Jobs = None
     scheduler: Annotated[str | None, Parameter(metavar="ADDRESS")] = None
 
 

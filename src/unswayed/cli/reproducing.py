@@ -9,10 +9,12 @@ from unswayed.cli.terminal import text
 from unswayed.files.atomic import atomic_write
 
 
-def reproduce(names: tuple[str, ...], folder: Path, quick: bool, json: bool) -> Exit:
+def reproduce(
+    names: tuple[str, ...], folder: Path, quick: bool, json: bool, jobs: int | None
+) -> Exit:
     names = tuple(dict.fromkeys(names or theory.EXPERIMENTS))
     try:
-        experiments = theory.reproduce(names, quick=quick)
+        experiments = theory.reproduce(names, quick=quick, n_jobs=jobs or -1)
     except ValueError as error:
         raise UsageError(str(error)) from None
     folder.mkdir(parents=True, exist_ok=True)

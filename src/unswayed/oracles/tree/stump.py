@@ -43,7 +43,7 @@ def best_stump(sample: Sample) -> tuple[Forest, bool]:
             low, high = region.ends(column)
         # In order of their low ends, rows are nearly in order of their high ends too.
         order = low.argsort()
-        low, high, own, weights = (part.take(order) for part in (low, high, labels, sample.weights))
+        low, high, own, weights = low[order], high[order], labels[order], sample.weights[order]
         kept, threshold, left, right, missing_left = _scan(
             low, high, high.argsort(kind="stable"), own, weights, np.zeros((3, n_classes))
         )
