@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedKFold, train_test_split
 
 from unswayed import Box, RobustBaggingClassifier, certify
 
-# The defaults were chosen on other folds of these sets, and on training rows of the large ones.
+# Other splits of these sets helped to choose the defaults, as did training rows of the large ones.
 TUNED = ["banknote", "breast-cancer", "diabetes", "haberman", "ionosphere", "sonar", "spambase"]
 OTHERS = [
     *("blood-transfusion", "climate-model-simulation", "cylinder-bands", "parkinsons"),

@@ -22,6 +22,7 @@ SETS = (
     "pdf-malware",
     "pe-malware",
 )
+FURTHER_SETS = "wine", "android-malware", "nsl-kdd", "cod-rna"
 SHARES = (0.0025, 0.01, 0.02, 0.05)
 REFERENCE_ROWS = 200
 
@@ -55,11 +56,11 @@ def certified_accuracy(model, with_reference, budget, X, y, X_test, y_test):
     return certify(model, X_test, y_test).proven_accuracy(budget)
 
 
-def compare(bench, title, **splitting):
+def compare(bench, title, sets=SETS, **splitting):
     names = [name for name, _, _ in LEARNERS]
     print_header(title, "Set", "Budget", "Rows", "Majority class", "DPA", *names)
     ratios = {share: [] for share in SHARES}
-    for name in SETS:
+    for name in sets:
         parts = split(bench, name, **splitting)
         budgets = [math.ceil(share * len(parts[1])) for share in SHARES]
         constant = float(np.bincount(parts[3]).max() / len(parts[3]))
@@ -89,4 +90,5 @@ def speed(bench, n_partitions=1000):
 def run(bench):
     compare(bench, "Certified accuracy")
     compare(bench, "With duplicate rows kept on one side", twins_together=True)
+    compare(bench, "Four further sets", FURTHER_SETS)
     speed(bench)
