@@ -21,6 +21,7 @@ from unswayed.votes.opaque import Opaque
 from unswayed.votes.vote import Vote
 
 _EPOCHS_PER_PASS = 20
+_UPDATES_PER_PASS = 100_000  # so a large table, which may never be fitted, gets fewer epochs
 
 
 class Unstated(NumericThreat):
@@ -164,7 +165,7 @@ def _train(model: Any, X: Any, y: Array, random: np.random.Generator) -> None:
     if not hasattr(model, "partial_fit"):
         model.fit(X, y)
         return
-    for _ in range(_EPOCHS_PER_PASS):
+    for _ in range(min(_EPOCHS_PER_PASS, 1 + _UPDATES_PER_PASS // len(y))):
         order = random.permutation(len(y))
         model.partial_fit(take_rows(X, order), y[order], classes=np.unique(y))
         if np.array_equal(model.predict(X), y):
