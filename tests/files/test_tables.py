@@ -375,3 +375,9 @@ def test_any_text_is_read_or_refused_in_our_own_words(tmp_path_factory, start, r
         assert type(error.__cause__) is ValueError
     else:
         assert len(rows.X) == len(rows.y) > 0
+
+
+def test_texts_that_are_one_in_c_stay_two_categories(read):
+    file, cities = io.BytesIO(), ["a\0b", "a", "a"]
+    pd.DataFrame({"city": cities, "label": ["x", "y", "x"]}).to_parquet(file)
+    assert read(file.getvalue()).X["city"].tolist() == cities

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from unswayed.columns import Column
+from unswayed.columns.values import factorize
 from unswayed.files.tables import spelling
 from unswayed.files.tables.request import Block, Request, listing, others, quoted
 from unswayed.files.tables.spelling import BLANKS, MISSING_NUMBERS, TRUTHS
@@ -68,10 +69,10 @@ class Cells:
     @cached_property
     def _factors(self) -> tuple[Ints, list[Any]]:
         try:
-            codes, values = pd.factorize(self._column)
+            codes, values = factorize(self._column)
         except TypeError:
             raise ValueError(f"column {self._name!r} holds lists: pass it to --drop.") from None
-        return codes, [*values.tolist(), ""]  # the code of a missing cell is -1
+        return codes, [*values[:-1], ""]  # the code of a missing cell is -1
 
     @property
     def _codes(self) -> Ints:
@@ -180,17 +181,19 @@ class Cells:
             number = None if textual else spelling.number_in(text)
             return spelling.category_of(text) if number is None else number
 
-        codes, values = pd.factorize(np.array([read(text) for text in self._texts], object))
+        codes, values = factorize(np.array([read(text) for text in self._texts], object))
         if known:
             seen = set(known)
-            unseen = np.array([*(value not in seen for value in values), False])[codes][self._codes]
+            unseen = np.array([*(value not in seen for value in values[:-1]), False])[codes][
+                self._codes
+            ]
             if unseen.any():  # often a date or a code that is spelled another way
                 word = quoted(self._texts[self._codes[unseen.argmax()]])
                 self.request.note(
                     f"{self._where(unseen)} holds {word} in column {self._name!r}, a category "
                     f"that training never saw{others(int(unseen.sum()))}."
                 )
-        return pd.Categorical.from_codes(codes[self._codes], pd.Index(values, object))
+        return pd.Categorical.from_codes(codes[self._codes], pd.Index(values[:-1], object))
 
     def _numeric_labels(self) -> Array:
         words = np.array([text in MISSING_NUMBERS for text in self._texts])

@@ -8,6 +8,7 @@ import pandas as pd
 
 from unswayed.columns import Category, Column, canonical
 from unswayed.columns.frames import Frame
+from unswayed.columns.values import factorize
 from unswayed.runtime.limits import MAX_CATEGORIES, refuse_above
 from unswayed.votes.importers.copies import Coding, refuse
 from unswayed.votes.importers.steps import Lane
@@ -98,7 +99,7 @@ def _categories(
         refuse(f"Column {name!r}", "it is used both as a number and as a category")
     values = [*(value for own in lists for value in own), *markers]
     if any(lane.categories is None for lane, _ in uses):  # the model may tell new values apart
-        values += pd.factorize(frame.cells(source))[1].tolist()
+        values += factorize(frame.cells(source))[1]
     categories = tuple(
         value for value in dict.fromkeys(map(canonical, values)) if value is not None
     )
