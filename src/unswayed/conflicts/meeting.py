@@ -22,7 +22,7 @@ class Shapes(NamedTuple):
     whole: Bools
     norm: int
     budgets: Floats
-    unit: float  # of length: a power of two near the radius, so that squares stay in range
+    unit: float  # as `Region.unit`
     offers: Array  # uint8 (sets, bytes): sets of codes, one bit each; the first is empty
     offer: Ints  # (rows, columns with swaps): the row's set
     slot: Ints  # (rows, columns with swaps): the bit of the row's own category
@@ -52,9 +52,8 @@ class Shapes(NamedTuple):
         offers = np.packbits(np.concatenate(sets), axis=1, bitorder="little")
         norm = NO_NORM if region.norm is None else region.norm
         budgets = np.where(moves, region.budgets, 0.0)
-        unit = float(np.ldexp(0.5, np.frexp(region.budget)[1])) if norm > 0 else 1.0
         swapping = offers, offer, slot, swap_of
-        return cls(points, low, high, labels, region.whole, norm, budgets, unit, *swapping)
+        return cls(points, low, high, labels, region.whole, norm, budgets, region.unit, *swapping)
 
 
 @subkernel

@@ -149,9 +149,14 @@ class Region:
         with np.errstate(over="ignore"):
             return self.lengths(np.where(moved, points - self.points, 0.0) if self.norm else moved)
 
+    @property
+    def unit(self) -> float:
+        """Of length: a power of two near a ball's radius, so that squares stay in range."""
+        return float(np.ldexp(0.5, np.frexp(self.budget)[1])) if self.norm in (1, 2) else 1.0
+
     def lengths(self, changes: Array) -> Floats:
-        """Norms of rows. Squares are taken in an exact unit near the budget, or they overflow."""
-        unit = 2.0 ** (np.frexp(self.budget)[1] - 1) if self.norm == 2 else 1.0
+        """The norm of each row."""
+        unit = self.unit if self.norm == 2 else 1.0
         with np.errstate(over="ignore"):
             return np.linalg.norm(changes / unit, self.norm, axis=1) * unit
 
