@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from unswayed.columns import Schema, Table
 from unswayed.columns.labels import encode_labels
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints
+from unswayed.runtime.errors import InputError
 from unswayed.runtime.jobs import by_rows
 from unswayed.threats import Box, NumericThreat, Region, Threat, require_threat
 from unswayed.votes.subject import Subject
@@ -43,7 +44,7 @@ class Sample:
     @cached_property
     def region(self) -> Region:
         if not isinstance(self.threat, NumericThreat):
-            raise ValueError(
+            raise InputError(
                 "This learner needs a Box or a Ball; AugmentedClassifier takes Choices."
             )
         return self.threat.region(self.table, self.moves).scaled(1 + self.tolerance)
@@ -141,14 +142,14 @@ class WeightedVoteClassifier(VoteClassifier):
 def check_whole(value: Any, name: str, least: int) -> int:
     """A parameter that must be a whole number."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
 
 
 def check_real(value: Any, name: str, least: float) -> float:
     """A parameter that must be a finite number."""
     if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) < np.inf:
-        raise ValueError(f"{name} must be a finite number of at least {least}, not {value!r}.")
+        raise InputError(f"{name} must be a finite number of at least {least}, not {value!r}.")
     return float(value)
 
 
@@ -157,9 +158,9 @@ def _check_weights(sample_weight: Any, n_rows: int) -> Floats:
         return np.ones(n_rows)
     weights = np.array(np.asarray(sample_weight), np.float64)
     if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+        raise InputError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
     if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise ValueError("sample_weight must be finite and not negative.")
+        raise InputError("sample_weight must be finite and not negative.")
     if not weights.any():
-        raise ValueError("Every sample weight is zero: there is nothing to learn from.")
+        raise InputError("Every sample weight is zero: there is nothing to learn from.")
     return weights

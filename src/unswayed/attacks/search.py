@@ -13,6 +13,7 @@ from unswayed.columns import Table, differing, open_frame
 from unswayed.columns.labels import encode_labels
 from unswayed.estimator import check_whole
 from unswayed.runtime.arrays import Array
+from unswayed.runtime.errors import InputError
 from unswayed.threats import Threat, require_threat
 
 KINDS = ("insertion", "deletion", "replacement", "flip", "trigger")
@@ -85,7 +86,7 @@ def _check_kinds(kinds: str | Iterable[str] | None, with_trigger: bool) -> list[
         return [kind for kind in KINDS if kind != "trigger" or with_trigger]
     chosen = [kinds] if isinstance(kinds, str) else list(kinds)
     if not chosen or not set(chosen) <= set(KINDS):
-        raise ValueError(f"kinds must be some of {KINDS}, not {kinds!r}.")
+        raise InputError(f"kinds must be some of {KINDS}, not {kinds!r}.")
     return chosen
 
 

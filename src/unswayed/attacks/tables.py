@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from unswayed.columns import count_rows, open_frame, take_rows
+from unswayed.runtime.errors import InputError
 from unswayed.threats.choices import join_rows, retyped, split_rows
 
 
@@ -38,16 +39,16 @@ def one_row(row: Any, X: Any) -> Any:
             row if nw.dependencies.is_into_dataframe(row) else np.atleast_2d(np.array(row, object))
         )
         if count_rows(cells) != 1:
-            raise ValueError(f"row must be one row, but there are {count_rows(cells)}.")
+            raise InputError(f"row must be one row, but there are {count_rows(cells)}.")
         row = split_rows(cells)[0]
     first = split_rows(take_rows(X, np.zeros(1, int)))[0]
     if isinstance(first, dict) and isinstance(row, Mapping):
         if absent := [name for name in first if name not in row]:
-            raise ValueError(f"row lacks the column {absent[0]!r}.")
+            raise InputError(f"row lacks the column {absent[0]!r}.")
         return join_rows([{name: row[name] for name in first}], X)
     values = list(row.values() if isinstance(row, Mapping) else row)
     if len(values) != open_frame(X).shape[1]:
-        raise ValueError(f"row has {len(values)} cells, but X has {len(first)} columns.")
+        raise InputError(f"row has {len(values)} cells, but X has {len(first)} columns.")
     return join_rows(
         [dict(zip(first, values, strict=True)) if isinstance(first, dict) else values], X
     )

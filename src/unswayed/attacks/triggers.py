@@ -9,6 +9,7 @@ from unswayed.attacks.plans import Scene
 from unswayed.attacks.tables import one_row
 from unswayed.attacks.victim import Victim
 from unswayed.columns import Table, differing, take_rows
+from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.threats import Box, Choices, NumericThreat, Threat
 from unswayed.threats.choices import join_rows, split_rows
 from unswayed.threats.ranges import check_key, find_columns
@@ -19,13 +20,13 @@ _SWAPS_TRIED = 16  # for each column
 def stamp(scene: Scene, trigger: Any) -> Any:
     """The target with the user's values in the columns that `trigger` names."""
     if not isinstance(trigger, Mapping) or not trigger:
-        raise TypeError(
+        raise InputTypeError(
             f"trigger must map columns to values, as in {{'age': 99}}, not {trigger!r}."
         )
     try:
         places = find_columns(map(check_key, trigger), scene.table.schema)
     except ValueError as error:
-        raise ValueError(str(error).replace("The threat", "The trigger")) from None
+        raise InputError(str(error).replace("The threat", "The trigger")) from None
     row = split_rows(scene.target)[0]
     cells = list(row.values() if isinstance(row, dict) else row)
     for place, value in zip(places, trigger.values(), strict=True):

@@ -8,12 +8,13 @@ from sklearn.base import clone
 from unswayed.columns import Table, count_rows
 from unswayed.estimator import VoteClassifier
 from unswayed.runtime.arrays import Array, Floats
+from unswayed.runtime.errors import InputTypeError
 
 
 class Victim:
     def __init__(self, model: Any, X: Any, y: Array) -> None:
         if not all(hasattr(model, name) for name in ("get_params", "fit", "predict")):
-            raise TypeError(
+            raise InputTypeError(
                 f"An attack refits the model, so it needs a scikit-learn classifier, not {model!r}."
             )
         self.template, self.refits = _seeded(model), 0

@@ -13,6 +13,7 @@ from unswayed.certificates.results import Certificates, verdicts
 from unswayed.certificates.searching import check_time_limit, search_and_replay
 from unswayed.certificates.subjects import require_faithful, subject_of
 from unswayed.columns import Table, differing
+from unswayed.runtime.errors import InputError
 from unswayed.runtime.jobs import by_rows
 from unswayed.threats import Box, Choices, NumericThreat, Threat, require_threat
 from unswayed.votes.subject import Subject
@@ -46,7 +47,7 @@ def certify(
     seconds = check_time_limit(time_limit)
     subject = subject_of(model, X, opaque=isinstance(threat, Choices))
     if threat is None and subject.threat is None:
-        raise ValueError("This model has no threat of its own: pass one, as in threat=Box(0.1).")
+        raise InputError("This model has no threat of its own: pass one, as in threat=Box(0.1).")
     threat = require_threat(subject.threat if threat is None else threat)
     table = Table.read(X, subject.schema)
     # Other libraries have threads of their own.

@@ -8,6 +8,7 @@ import pandas as pd
 
 from unswayed.columns import canonical
 from unswayed.runtime.arrays import Array, Bools, Ints
+from unswayed.runtime.errors import InputError
 from unswayed.threats import Threat
 
 
@@ -27,7 +28,7 @@ class Claims:
             return cls(prediction, predicted, everyone, everyone)
         y = np.asarray(y)
         if y.shape not in ((len(predicted),), (len(predicted), 1)):
-            raise ValueError(f"X has {len(predicted)} rows, but y has shape {y.shape}.")
+            raise InputError(f"X has {len(predicted)} rows, but y has shape {y.shape}.")
         labels = class_indices(y.ravel(), classes)
         return cls(prediction, labels, labels == predicted, threat.moves(labels, classes))
 
@@ -36,12 +37,12 @@ def class_indices(labels: Array, classes: Array) -> Ints:
     """Each label's place among the classes, or -1."""
     indices, distinct = pd.factorize(np.asarray(labels))
     if indices.min(initial=0) < 0:
-        raise ValueError(f"y is missing in row {indices.argmin()}: label or drop that row.")
+        raise InputError(f"y is missing in row {indices.argmin()}: label or drop that row.")
     places = {canonical(label): place for place, label in enumerate(classes)}
     kinds = {isinstance(label, str) for label in places}
     for label in distinct:
         if isinstance(label, str) not in kinds:
-            raise ValueError(
+            raise InputError(
                 f"y holds {canonical(label)!r}, but the model's classes are of another type: "
                 f"{list(places)[:20]}."
             )

@@ -12,6 +12,7 @@ from unswayed.certificates.searching import check_time_limit, search_and_replay
 from unswayed.certificates.subjects import require_faithful, subject_of
 from unswayed.columns import Table
 from unswayed.runtime.arrays import Array, Bools, Floats
+from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.threats import Box, NumericThreat, Region
 from unswayed.votes.subject import Subject
 
@@ -72,7 +73,7 @@ def min_distance(
     seconds = check_time_limit(time_limit)
     threat = Box(1.0) if threat is None else threat
     if not isinstance(threat, NumericThreat):
-        raise TypeError(f"Distances need a Box or a Ball as their unit, not {threat!r}.")
+        raise InputTypeError(f"Distances need a Box or a Ball as their unit, not {threat!r}.")
     subject = subject_of(model, X)
     table = Table.read(X, subject.schema)
     claims = Claims.about(np.asarray(subject.predict(X)), y, subject.classes, threat)
@@ -133,6 +134,6 @@ def _between(low: Floats, high: Floats) -> Floats:
 
 def _share_above(distances: Floats, radius: Any) -> Any:
     if not np.all(np.asarray(radius) >= 0):
-        raise ValueError(f"radius must be 0 or more, not {radius!r}.")
+        raise InputError(f"radius must be 0 or more, not {radius!r}.")
     within = np.searchsorted(np.sort(distances[distances < np.inf]), radius, side="right")
     return (len(distances) - within) / len(distances)

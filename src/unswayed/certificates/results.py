@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from unswayed.runtime.arrays import Array, Bools, Floats
+from unswayed.runtime.errors import InputError
 
 ROBUST, BROKEN, UNKNOWN = "robust", "broken", "unknown"
 
@@ -45,7 +46,7 @@ class Certificates:
     def proven_accuracy(self, poison: float = 0) -> float:
         """The share of rows that are robust, also after `poison` insertions or deletions."""
         if not poison >= 0:
-            raise ValueError(f"poison must be 0 or more rows, not {poison!r}.")
+            raise InputError(f"poison must be 0 or more rows, not {poison!r}.")
         return float(np.mean(self.poison_radius >= poison))
 
     def attacked_columns(self) -> pd.Series:

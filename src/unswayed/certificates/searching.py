@@ -7,6 +7,7 @@ from joblib import effective_n_jobs
 
 from unswayed.certificates.claims import class_indices
 from unswayed.runtime.arrays import Ints
+from unswayed.runtime.errors import InputError
 from unswayed.runtime.jobs import run_jobs
 from unswayed.threats import Region
 from unswayed.votes.subject import Subject
@@ -70,5 +71,5 @@ def check_time_limit(time_limit: float | None) -> float:
     if time_limit is None:
         return np.inf
     if not time_limit >= 0:
-        raise ValueError(f"time_limit must be 0 or more seconds a row, not {time_limit!r}.")
+        raise InputError(f"time_limit must be 0 or more seconds a row, not {time_limit!r}.")
     return float(time_limit)

@@ -7,6 +7,7 @@ import numpy as np
 from unswayed.certificates.claims import class_indices
 from unswayed.columns import Table
 from unswayed.runtime.arrays import Array
+from unswayed.runtime.errors import InputError
 from unswayed.votes.subject import Subject
 
 
@@ -33,7 +34,7 @@ def require_faithful(subject: Subject, table: Table, prediction: Array) -> None:
         original = class_indices(prediction[rows], subject.classes)
         sure = rows[leads[np.arange(len(rows)), original] >= 0]
         if len(sure):
-            raise ValueError(
+            raise InputError(
                 f"This model cannot be verified: its imported copy predicts differently on "
                 f"{len(sure)} of these rows (first on row {sure[0]}), so no proof would hold."
             )

@@ -1,6 +1,5 @@
 """The command line. numba, pandas and scikit-learn load only once a command needs them."""
 
-import linecache
 import os
 import sys
 import traceback
@@ -12,6 +11,7 @@ from cyclopts import CycloptsError
 from unswayed.cli import terminal
 from unswayed.cli.commands import app
 from unswayed.cli.exits import Exit, UsageError
+from unswayed.runtime.errors import RefusalError
 
 _WRONG_PATH = (
     FileExistsError,
@@ -45,23 +45,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(Exit.SYSTEM, _describe(error))
     except (MemoryError, ImportError) as error:
         return _fail(Exit.SYSTEM, str(error) or "There is not enough memory.")
-    except Exception as error:
-        if _is_refusal(error):
-            return _fail(Exit.INPUT, str(error))
+    except RefusalError as error:
+        return _fail(Exit.INPUT, str(error))
+    except Exception:
         traceback.print_exc()
         return _fail(Exit.BUG, "This is a fault in unswayed. Please report the lines above.")
     return code
-
-
-def _is_refusal(error: Exception) -> bool:
-    """Whether we, or scikit-learn's input checks, raised it on purpose.
-
-    The same types also come from NumPy or pandas when our own code is wrong.
-    """
-    frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
-    ours = frame.f_globals.get("__name__", "").startswith(("unswayed.", "sklearn."))
-    source = linecache.getline(frame.f_code.co_filename, line).strip() or "raise"
-    return isinstance(error, ValueError | TypeError) and ours and source.startswith("raise")
 
 
 def _fail(code: Exit, message: str) -> Exit:

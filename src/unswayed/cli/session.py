@@ -18,6 +18,7 @@ from unswayed.cli.options import STANDARD_OUTPUT, Attacker, Running
 from unswayed.columns import Schema
 from unswayed.files.atomic import check_writable, is_stream
 from unswayed.files.threats import build_threat, read_threat
+from unswayed.runtime.errors import InputError
 from unswayed.threats import Box
 
 _CONNECT_SECONDS = 10
@@ -74,7 +75,7 @@ def threat_of(attacker: Attacker, X: pd.DataFrame, schema: Schema, classes: Sequ
     if attacker.threat is not None:
         return read_threat(attacker.threat, X, schema, classes, terminal.note)
     if attacker.epsilon is not None and schema.categorical.all():
-        raise ValueError("--epsilon moves numeric columns, but there are none: use --threat.")
+        raise InputError("--epsilon moves numeric columns, but there are none: use --threat.")
     return build_threat({"radius": attacker.radius()}, X, schema, classes)
 
 

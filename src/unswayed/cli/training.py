@@ -15,6 +15,7 @@ from unswayed.cli.session import threat_of
 from unswayed.columns import Schema
 from unswayed.files.layout import Layout
 from unswayed.files.tables import Request, Rows, read_table
+from unswayed.runtime.errors import InputError
 from unswayed.threats import Box
 
 _FEW_CLASSES = 10
@@ -81,7 +82,7 @@ class Problem:
         assert rows.y is not None
         schema, classes = Schema.infer(rows.X), sorted(rows.y.unique().tolist())
         if len(classes) < 2:
-            raise ValueError(f"Every row has the label {classes[0]!r}: there is nothing to learn.")
+            raise InputError(f"Every row has the label {classes[0]!r}: there is nothing to learn.")
         if len(classes) > max(_FEW_CLASSES, len(rows) / 4):
             terminal.note(
                 f"column {rows.y.name!r} has {len(classes):,} different labels in {len(rows):,} "

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from unswayed.runtime.arrays import Array, Floats, Ints
+from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.runtime.limits import MAX_COLUMNS, refuse_above
 
 # A flag is a number that can only be 0 or 1. Cells of an "object" column decide its kind.
@@ -62,9 +63,9 @@ class _ArrayFrame(Frame):
         if array.dtype.kind == "U" and not isinstance(X, np.ndarray):
             array = np.asarray(X, dtype=object)  # a list that mixes text and numbers
         if array.dtype.kind == "c":
-            raise ValueError("Complex data not supported")
+            raise InputError("Complex data not supported")
         if array.ndim != 2:
-            raise ValueError(
+            raise InputError(
                 f"X must have rows and columns, but its shape is {array.shape}. Reshape your data "
                 "with X.reshape(1, -1) for one row, or X.reshape(-1, 1) for one column."
             )
@@ -196,7 +197,7 @@ def widened(cells: Any, dtype: pd.CategoricalDtype) -> pd.Categorical:
 def open_frame(X: Any) -> Frame:
     """Wrap X, refusing what is not a table with at least one row and one column."""
     if issparse(X):
-        raise TypeError("X is sparse, but dense data is required: pass X.toarray().")
+        raise InputTypeError("X is sparse, but dense data is required: pass X.toarray().")
     frame: Frame
     if isinstance(X, pd.DataFrame):
         frame = _PandasFrame(X)
@@ -206,13 +207,13 @@ def open_frame(X: Any) -> Frame:
         frame = _ArrayFrame(X)
     for size, unit in zip(frame.shape, ("sample", "feature"), strict=True):
         if size == 0:
-            raise ValueError(
+            raise InputError(
                 f"X is empty: 0 {unit}(s) (shape={frame.shape}) while a minimum of 1 is required."
             )
     refuse_above(MAX_COLUMNS, frame.shape[1], "columns")
     if frame.names and len(set(frame.names)) < len(frame.names):
         name = Counter(frame.names).most_common(1)[0][0]
-        raise ValueError(f"More than one column is named {name!r}: rename or drop the duplicate.")
+        raise InputError(f"More than one column is named {name!r}: rename or drop the duplicate.")
     return frame
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from unswayed.columns.frames import Frame, open_frame
 from unswayed.columns.values import Category, canonical, factorize, stable_hash
 from unswayed.runtime.arrays import Bools, Floats, Ints
+from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.runtime.limits import MAX_CATEGORIES, refuse_above
 
 
@@ -110,10 +111,10 @@ class Schema:
             places = {name: place for place, name in enumerate(frame.names)}
             absent = [repr(name) for name in self.names if name not in places]
             if absent:
-                raise ValueError(f"X lacks columns that {owner} needs: {', '.join(absent[:10])}.")
+                raise InputError(f"X lacks columns that {owner} needs: {', '.join(absent[:10])}.")
             return [places[name] for name in self.names]
         if frame.shape[1] != len(self.columns):
-            raise ValueError(
+            raise InputError(
                 f"X has {frame.shape[1]} features, but {owner} is expecting "
                 f"{len(self.columns)} features as input."
             )
@@ -131,7 +132,7 @@ class Schema:
             points = np.ascontiguousarray(by_column.T)
         if np.isinf(points).any():
             row, position = np.argwhere(np.isinf(points))[0]
-            raise ValueError(
+            raise InputError(
                 f"Column {self.names[position]!r} holds infinity in row {row}: "
                 "use a finite number, or NaN for a missing one."
             )
@@ -149,7 +150,7 @@ def _factorize(frame: Frame, place: int, name: str) -> tuple[Ints, list[Category
         indices, distinct = factorize(cells)
         return indices, [canonical(value) for value in distinct[:-1]]
     except TypeError as error:
-        raise TypeError(
+        raise InputTypeError(
             f"In column {name!r}, each argument must be a string or a number ({error})."
         ) from None
 
@@ -157,7 +158,7 @@ def _factorize(frame: Frame, place: int, name: str) -> tuple[Ints, list[Category
 def _encode(column: Column, frame: Frame, place: int) -> Any:
     kind = frame.kinds[place]
     if kind == "other":
-        raise TypeError(
+        raise InputTypeError(
             f"Column {column.name!r} holds neither numbers nor categories: convert it "
             "(a date to a count of days, for example) or drop it."
         )
@@ -167,11 +168,11 @@ def _encode(column: Column, frame: Frame, place: int) -> Any:
     if column.categories is None:
         for index, value in enumerate(values):
             if isinstance(value, str):
-                raise ValueError(
+                raise InputError(
                     f"Column {column.name!r} is numeric, but row {np.argmax(indices == index)} "
                     f"holds the text {value!r}."
                 )
         return np.array([*values, None], np.float64)[indices]
     if kind == "number" and values and all(isinstance(v, str) for v in column.categories or [0]):
-        raise ValueError(f"Column {column.name!r} held text in training, but now holds numbers.")
+        raise InputError(f"Column {column.name!r} held text in training, but now holds numbers.")
     return np.array([*map(column.code, values), np.nan])[indices]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from unswayed.runtime.arrays import Ints
+from unswayed.runtime.errors import InputTypeError
 
 Category = str | int | float
 
@@ -23,7 +24,7 @@ def canonical(value: Any) -> Category | None:
         return None if number != number else int(number) if number.is_integer() else number
     if value is None or value is pd.NA or value is pd.NaT:
         return None
-    raise TypeError(
+    raise InputTypeError(
         f"a cell holds a {type(value).__name__}: the argument must be a string or a number"
     )
 

@@ -21,6 +21,7 @@ from unswayed.files.tables.spelling import (
     number_in,
     text_of,
 )
+from unswayed.runtime.errors import InputError
 from unswayed.threats import Box
 from unswayed.threats.ranges import find_columns
 
@@ -39,11 +40,11 @@ def read_threat(
         rules = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
         threat = build_threat(rules, X, schema, classes)
     except UnicodeError:
-        raise ValueError(f"{path}: a TOML file must be saved as UTF-8.") from None
+        raise InputError(f"{path}: a TOML file must be saved as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise ValueError(f"{path}: this is not valid TOML. {error}.") from None
+        raise InputError(f"{path}: this is not valid TOML. {error}.") from None
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
-        raise ValueError(f"{path}: {error}") from error
+        raise InputError(f"{path}: {error}") from error
     for column in schema.columns:  # a misspelt swap would leave the attacker weaker than meant
         if isinstance(swaps := (threat.columns or {}).get(column.name), Mapping):
             known = {None, *(column.categories or ()), *X[column.name].unique()}
@@ -60,9 +61,9 @@ def build_threat(
 ) -> Box:
     """A `Box` in absolute numbers. Percentages are of the columns' ranges in X."""
     if unknown := [key for key in rules if key not in KEYS]:
-        raise ValueError(f"unknown key {listing(unknown)}. The keys are {listing(KEYS)}.")
+        raise InputError(f"unknown key {listing(unknown)}. The keys are {listing(KEYS)}.")
     if not rules.keys() & {"radius", "columns"}:
-        raise ValueError("nothing may change: give a radius, or rules under [columns].")
+        raise InputError("nothing may change: give a radius, or rules under [columns].")
     match = matcher(schema.names, name_key)
 
     def place(name: Any) -> int:
@@ -70,12 +71,12 @@ def build_threat(
 
     def by_name(key: str) -> dict[Any, Any]:
         if not isinstance(rules.get(key, {}), dict):
-            raise ValueError(f"{key} must be a table, headed [{key}].")
+            raise InputError(f"{key} must be a table, headed [{key}].")
         for name in rules.get(key, {}).keys() & set(KEYS) - set(schema.names):
-            raise ValueError(f"{name!r} must come before the line [{key}].")
+            raise InputError(f"{name!r} must come before the line [{key}].")
         named = {schema.names[place(name)]: rule for name, rule in rules.get(key, {}).items()}
         if len(named) < len(rules.get(key, {})):
-            raise ValueError(f"[{key}] names a column twice.")
+            raise InputError(f"[{key}] names a column twice.")
         return named
 
     radius, columns = _defaults(rules.get("radius", 0.0), schema)
@@ -120,9 +121,9 @@ def _defaults(radius: Any, schema: Schema) -> tuple[Any, dict[Any, Any]]:
     offsets = len(parts) == 2 and isinstance(low, int | float) and low <= 0
     if isinstance(radius, list) and (not offsets or (len(schema.names) == 2 and low == 0)):
         if offsets:
-            raise ValueError("with two columns, this radius is ambiguous: use [columns].")
+            raise InputError("with two columns, this radius is ambiguous: use [columns].")
         if len(parts) != len(schema.names):
-            raise ValueError(
+            raise InputError(
                 f"radius must be one distance, offsets [low, high] with low <= 0 <= high, "
                 f"or one entry for each of the {len(schema.names)} columns."
             )
@@ -149,7 +150,7 @@ def _distance(value: Any, column: Column, cells: pd.Series) -> Any:
     if share is None:
         return value
     if column.categories is not None:
-        raise ValueError(f"Column {column.name!r} is categorical, so it has no range for {value}.")
+        raise InputError(f"Column {column.name!r} is categorical, so it has no range for {value}.")
     numbers = cells.to_numpy(np.float64, na_value=np.nan)
     span = np.nan_to_num(float(np.fmax.reduce(numbers)) - float(np.fmin.reduce(numbers)))
     if cells.dtype.kind == "b":  # nothing lies between true and false
@@ -160,6 +161,6 @@ def _distance(value: Any, column: Column, cells: pd.Series) -> Any:
 def _spelled(value: Any, match: Any) -> Any:
     """A label or category as the table spells it; None for a missing one."""
     if isinstance(value, list | dict):
-        raise ValueError(f"expected a label or a category, not {value!r}.")
+        raise InputError(f"expected a label or a category, not {value!r}.")
     known = match(text_of(value))
     return known if known is not None else None if value in BLANKS else value

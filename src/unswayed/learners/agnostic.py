@@ -14,6 +14,7 @@ from unswayed.oracles.members import fit_member
 from unswayed.oracles.robust_loss import examine
 from unswayed.oracles.tree import RobustTreeClassifier
 from unswayed.runtime.arrays import Bools, Floats
+from unswayed.runtime.errors import InputError
 from unswayed.threats import Threat
 from unswayed.votes.majority import majority
 from unswayed.votes.vote import Vote
@@ -104,7 +105,7 @@ class AgnosticRobustClassifier(VoteClassifier):
         n_undecided = int((~outcome.kept & ~outcome.lost).sum())
         self.exact_ = exact and not n_undecided
         if n_undecided > self.n_realizable_:
-            raise ValueError(
+            raise InputError(
                 f"The oracle's model cannot be verified on most rows under {sample.threat!r}, so "
                 "boosting cannot weigh them. Use trees or linear models, a longer time_limit, or "
                 "a Choices threat."
@@ -141,7 +142,7 @@ class AgnosticRobustClassifier(VoteClassifier):
                 if least <= _WEAK_LOSS:
                     return bagging.vote_, kept
             if self.sample_size_ >= max(4 * len(subset), 256):
-                raise ValueError(
+                raise InputError(
                     f"The weak learner cannot reach a robust loss of 1/3: at best {least:.2f}, "
                     f"on samples of up to {self.sample_size_} rows, after {self.n_oracle_calls_} "
                     "oracle calls. Use an oracle that fits realizable rows exactly, or "

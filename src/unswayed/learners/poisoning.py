@@ -12,6 +12,7 @@ from unswayed.estimator import Sample, VoteClassifier, check_whole
 from unswayed.learners.public_randomness import draw_seed, is_random, public_weights
 from unswayed.learners.row_hash import count_copies, row_keys
 from unswayed.runtime.arrays import Array, Floats, Ints
+from unswayed.runtime.errors import InputError
 from unswayed.threats.ranges import find_columns
 from unswayed.votes.subject import Subject
 
@@ -71,7 +72,7 @@ class PoisoningClassifier(VoteClassifier):
     def _budget(self) -> int:
         """The budget that defaults follow from; 0 is treated as 1."""
         if isinstance(self.budget, Real) and 0 < self.budget < 1:
-            raise ValueError(
+            raise InputError(
                 f"budget must be a whole number of rows, not the share {self.budget!r}: an "
                 "attacker can change the row count. Work out the number once and pass it."
             )

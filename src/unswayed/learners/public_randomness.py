@@ -17,6 +17,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from unswayed.runtime.arrays import Array, Floats
+from unswayed.runtime.errors import InputError
 
 _SEEDS = 2**32
 _WEIGHT_GRID = 2.0**-30
@@ -27,7 +28,7 @@ def is_random(threshold: Any) -> bool:
     if isinstance(threshold, str) and threshold == "random":
         return True
     if not (isinstance(threshold, Real) and 0 < float(threshold) < 1):
-        raise ValueError(
+        raise InputError(
             f"threshold must be 'random' or a number between 0 and 1, not {threshold!r}."
         )
     return False
@@ -43,7 +44,7 @@ def draw_seed(random_state: Any, *, fresh: bool) -> int:
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         return int(random_state.random() * _SEEDS)
     if not (isinstance(random_state, Integral) and 0 <= int(random_state) < _SEEDS):
-        raise ValueError(
+        raise InputError(
             "random_state must be None, a generator or a whole number below 2**32, "
             f"not {random_state!r}."
         )
@@ -63,7 +64,7 @@ def public_weights(threshold: Any, n_classes: int, seed: int) -> Floats:
     elif n_classes == 2:
         weights = np.array([threshold, 1 - threshold], np.float64)
     else:
-        raise ValueError(
+        raise InputError(
             f"threshold={threshold!r} needs two classes, but there are {n_classes}: "
             "use 0.5 or 'random'."
         )
@@ -95,7 +96,7 @@ class PublicRandomnessClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstima
 
     def fit(self, X: Any, y: Any) -> Self:
         if not hasattr(self._given(), "predict_proba"):
-            raise ValueError(f"{self.estimator!r} has no predict_proba to threshold.")
+            raise InputError(f"{self.estimator!r} has no predict_proba to threshold.")
         self.seed_ = draw_seed(self.random_state, fresh=is_random(self.threshold))
         self.estimator_ = clone(self._given()).fit(X, y)
         self.classes_ = self.estimator_.classes_

@@ -14,6 +14,7 @@ from unswayed.oracles.members import only_class
 from unswayed.oracles.robust_loss import examine
 from unswayed.oracles.wrapper import WrappingClassifier
 from unswayed.runtime.arrays import Array, Bools
+from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.runtime.jobs import stop_if_cancelled
 from unswayed.threats import NumericThreat, Region, Threat
 from unswayed.threats.choices import complete_variant, copy_row, join_rows, split_rows
@@ -34,7 +35,7 @@ class Unstated(NumericThreat):
         return "Unstated()"
 
     def region(self, table: Table, moves: Bools | None = None) -> Region:
-        raise ValueError(
+        raise InputError(
             "This model knows its threat only through an attack function, and an attack that "
             "finds nothing proves nothing: state the threat, as in threat=Box(0.1)."
         )
@@ -100,7 +101,9 @@ class AttackDrivenClassifier(WrappingClassifier):
     def _learn(self, sample: Sample) -> Vote:
         max_passes = check_whole(self.max_passes, "max_passes", 1)
         if self.attack is not None and not callable(self.attack):
-            raise TypeError(f"attack must be a function of (model, x, label), not {self.attack!r}.")
+            raise InputTypeError(
+                f"attack must be a function of (model, x, label), not {self.attack!r}."
+            )
         self.estimator_, self.n_queries_, self.n_passes_ = None, 0, 0
         self.converged_ = self.exact_ = True
         if (constant := only_class(sample)) is not None:
@@ -150,7 +153,7 @@ class AttackDrivenClassifier(WrappingClassifier):
         right = np.asarray(model.predict(sample.table.source)) == sample.classes[sample.labels]
         undecided = ~outcome.kept & ~outcome.lost
         if undecided.any() and Opaque(model, sample.classes).mirror(sample.table) is None:
-            raise ValueError(
+            raise InputError(
                 f"{type(model).__name__} cannot be searched under a {type(sample.threat).__name__}"
                 ": pass an attack function."
             )
@@ -175,7 +178,7 @@ def _train(model: Any, X: Any, y: Array, random: np.random.Generator) -> None:
 def _stretched(found: list[tuple[int, Any]], sample: Sample) -> list[tuple[int, Any]]:
     schema, owners = sample.table.schema, [row for row, _ in found]
     if not schema.columns:
-        raise ValueError("tolerance stretches moves of numeric columns, but this input has none.")
+        raise InputError("tolerance stretches moves of numeric columns, but this input has none.")
     moved = Table.read(join_rows([point for _, point in found], sample.table.source), schema)
     further = sample.tolerance * (moved.points - sample.table.points[owners])
     points = moved.points + np.where(

@@ -18,6 +18,7 @@ from unswayed.oracles.raw_input import schema_or_raw
 from unswayed.oracles.robust_loss import examine
 from unswayed.oracles.tree.stump import best_stump
 from unswayed.runtime.arrays import Array
+from unswayed.runtime.errors import InputError
 from unswayed.threats import Threat
 from unswayed.votes.opaque import Opaque
 from unswayed.votes.vote import Vote
@@ -75,7 +76,7 @@ class FiniteClassifier(KeepsHypotheses, WeightedVoteClassifier):
         if not isinstance(self.hypotheses, str):
             return self._best_of(check_hypotheses(self.hypotheses), sample)
         if self.hypotheses not in ("thresholds", "intervals"):
-            raise ValueError(
+            raise InputError(
                 f"hypotheses must be 'thresholds', 'intervals' or a list, not {self.hypotheses!r}."
             )
         stump, self.exact_ = best_stump(sample)

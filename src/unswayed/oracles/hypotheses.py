@@ -14,6 +14,7 @@ from unswayed.certificates.subjects import require_faithful, subject_of
 from unswayed.columns import Table, count_rows, open_frame
 from unswayed.estimator import Sample
 from unswayed.runtime.arrays import Array, Bools, Ints
+from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.threats import Box, Choices, NumericThreat
 from unswayed.threats.choices import join_rows
 from unswayed.votes.vote import Search
@@ -31,14 +32,14 @@ class KeepsHypotheses(BaseEstimator):
 def check_hypotheses(hypotheses: Any) -> tuple[Any, ...]:
     """The hypotheses as a tuple: functions from X to labels, or fitted estimators."""
     if isinstance(hypotheses, str) or not isinstance(hypotheses, Sequence | np.ndarray):
-        raise TypeError(
+        raise InputTypeError(
             f"hypotheses must be a list of functions or fitted estimators, not {hypotheses!r}."
         )
     if not len(hypotheses):
-        raise ValueError("hypotheses is empty: give at least one.")
+        raise InputError("hypotheses is empty: give at least one.")
     for place, hypothesis in enumerate(hypotheses):
         if not callable(getattr(hypothesis, "predict", hypothesis)):
-            raise TypeError(
+            raise InputTypeError(
                 f"Hypothesis {place} is {hypothesis!r}: it must be a function from X to labels, "
                 "or a fitted estimator."
             )
@@ -49,13 +50,13 @@ def predicted_classes(hypothesis: Any, X: Any, classes: Array) -> Ints:
     """The class index that a hypothesis gives each raw row."""
     labels = np.asarray(getattr(hypothesis, "predict", hypothesis)(X))
     if labels.shape != (count_rows(X),):
-        raise ValueError(
+        raise InputError(
             f"A hypothesis must return one label for each of the {count_rows(X)} rows of X, "
             f"but {hypothesis!r} returned the shape {labels.shape}."
         )
     indices = class_indices(labels, classes)
     if indices.min(initial=0) < 0:
-        raise ValueError(
+        raise InputError(
             f"The hypothesis {hypothesis!r} predicts {labels[indices.argmin()]}, "
             f"but the classes are {classes[:20].tolist()}."
         )
@@ -97,17 +98,17 @@ def mistakes_and_doubts(hypotheses: Sequence[Any], sample: Sample) -> tuple[Bool
 
 def refuse_tolerance(sample: Sample) -> None:
     if sample.tolerance:
-        raise ValueError("tolerance enlarges a Box or a Ball; with Choices, list more variants.")
+        raise InputError("tolerance enlarges a Box or a Ball; with Choices, list more variants.")
 
 
 def _search(hypothesis: Any, place: int, sample: Sample) -> Search:
     """Whether the hypothesis keeps its own prediction on each row's U(x)."""
     try:
         if not hasattr(hypothesis, "predict"):
-            raise TypeError("it is a plain function")
+            raise InputTypeError("it is a plain function")
         subject = subject_of(hypothesis, sample.table.source)
     except (TypeError, ValueError) as error:
-        raise ValueError(
+        raise InputError(
             f"Hypothesis {place} cannot be verified under a {type(sample.threat).__name__} "
             f"({error}). Use fitted trees or linear models, or list U(x) with Choices."
         ) from error

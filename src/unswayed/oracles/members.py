@@ -10,6 +10,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from unswayed.estimator import Sample, VoteClassifier, check_real
 from unswayed.runtime.arrays import Array, Floats
+from unswayed.runtime.errors import InputError
 from unswayed.threats import require_threat
 from unswayed.votes.forest import Forest
 from unswayed.votes.halfspaces import LinearScores
@@ -64,7 +65,7 @@ def fit_foreign(estimator: Any, X: Any, y: Array, weights: Floats) -> None:
     while isinstance(last, Pipeline):
         last, prefix = last.steps[-1][1], f"{prefix}{last.steps[-1][0]}__"
     if not has_fit_parameter(last, "sample_weight"):
-        raise ValueError(f"{type(last).__name__} takes no sample_weight: fit without it.")
+        raise InputError(f"{type(last).__name__} takes no sample_weight: fit without it.")
     estimator.fit(X, y, **{f"{prefix}sample_weight": weights})
 
 

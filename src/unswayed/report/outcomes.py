@@ -10,6 +10,7 @@ from scipy.stats import binomtest
 from unswayed.certificates import Certificates
 from unswayed.certificates.results import BROKEN
 from unswayed.runtime.arrays import Array
+from unswayed.runtime.errors import InputError
 
 OUTCOMES = ("proven", "neither proven nor broken", "broken by a change to the row", "misclassified")
 
@@ -17,7 +18,7 @@ OUTCOMES = ("proven", "neither proven nor broken", "broken by a change to the ro
 def true_labels(y: Any, n_rows: int) -> Array:
     labels = np.asarray(y).ravel()
     if len(labels) != n_rows:
-        raise ValueError(f"There are {n_rows} rows, but y has {len(labels)} labels.")
+        raise InputError(f"There are {n_rows} rows, but y has {len(labels)} labels.")
     return labels
 
 

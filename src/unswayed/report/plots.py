@@ -24,6 +24,7 @@ from unswayed.report.drawing import (
 )
 from unswayed.report.outcomes import OUTCOMES, attacked_columns, outcomes_by_class, true_labels
 from unswayed.report.words import count, escaped
+from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.threats import Box, NumericThreat
 
 _BELOW = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.15), "ncols": 2}
@@ -47,7 +48,7 @@ def plot_radius(
     named, labels = _named(models), true_labels(y, count_rows(X))
     threat = _threat_for(named, threat)
     if threat == Box():
-        raise ValueError("The plot needs a threat to scale: pass one, as in threat=Box(0.1).")
+        raise InputError("The plot needs a threat to scale: pass one, as in threat=Box(0.1).")
     rows = curves.random_rows(len(labels), check_whole(max_rows, "max_rows", 1), random_state)
     sample = take_rows(X, rows), labels[rows]
     measured = {
@@ -78,9 +79,9 @@ def plot_poisoning(
     named, budget = _named(models), check_whole(budget, "budget", 0)
     given = [isinstance(model, Certificates) for model in named.values()]
     if training is not None and any(given):
-        raise ValueError("Attacks refit the model: with training=, pass models, not certificates.")
+        raise InputError("Attacks refit the model: with training=, pass models, not certificates.")
     if not all(given) and (X is None or y is None):
-        raise ValueError("Pass the test rows X and their labels y, or certificates for the models.")
+        raise InputError("Pass the test rows X and their labels y, or certificates for the models.")
     known = threat is not None or not any(given)
     threat = _threat_for(named, threat)
     measured = {
@@ -89,7 +90,7 @@ def plot_poisoning(
     }
     sizes = {len(curve.lower) for curve in measured.values()}
     if len(sizes) > 1:
-        raise ValueError(f"The certificates must be of the same rows, but have {sorted(sizes)}.")
+        raise InputError(f"The certificates must be of the same rows, but have {sorted(sizes)}.")
     labels = None if y is None else true_labels(y, sizes.pop())
     ceiling = None
     if known and X is not None and labels is not None:
@@ -100,7 +101,7 @@ def plot_poisoning(
     settings = threat, random_state, attack_seconds
     if attacked := curves.attacked_chart(chart, named, training, X, labels, *settings):
         return _plot(attacked, ax)
-    raise ValueError(f"Refits are too slow for attack_seconds={attack_seconds}: allow more.")
+    raise InputError(f"Refits are too slow for attack_seconds={attack_seconds}: allow more.")
 
 
 def plot_classes(
@@ -140,7 +141,7 @@ def _named(models: Any) -> dict[str, Any]:
     if not isinstance(models, Mapping):
         return {"proven" if isinstance(models, Certificates) else type(models).__name__: models}
     if not models:
-        raise ValueError("There is nothing to plot: the mapping is empty.")
+        raise InputError("There is nothing to plot: the mapping is empty.")
     return {str(name): model for name, model in models.items()}
 
 
@@ -148,7 +149,7 @@ def _threat_for(models: dict[str, Any], threat: Any) -> NumericThreat:
     if threat is None:
         threat = getattr(list(models.values())[-1], "threat_", Box())
     if not isinstance(threat, NumericThreat):
-        raise TypeError(f"This plot needs a Box or a Ball, not {threat!r}.")
+        raise InputTypeError(f"This plot needs a Box or a Ball, not {threat!r}.")
     return threat
 
 

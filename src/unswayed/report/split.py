@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from unswayed.runtime.arrays import Array, Ints
+from unswayed.runtime.errors import InputError
 
 TEST_SHARE = 0.2
 
@@ -27,7 +28,7 @@ def split(X: pd.DataFrame, y: pd.Series, seed: int) -> tuple[Ints, Ints]:
         groups = np.flatnonzero((owners == label) & (sizes < 2 * quota))
         tested[groups] = np.cumsum(sizes[groups]) - sizes[groups] / 2 < quota
     if not tested.any():
-        raise ValueError("There are too few distinct rows to set some aside for testing.")
+        raise InputError("There are too few distinct rows to set some aside for testing.")
     test = np.repeat(tested, sizes)
     return order[~test], order[test]
 

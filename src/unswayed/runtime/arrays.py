@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from unswayed.runtime.errors import InputError
+
 Floats = NDArray[np.float64]
 Ints = NDArray[Any]
 Bools = NDArray[np.bool_]
@@ -17,7 +19,7 @@ Index = int | np.integer[Any]
 def require(condition: Any, fault: str) -> None:
     """Raise `ValueError(fault)` unless the condition holds for every element."""
     if not np.all(condition):
-        raise ValueError(fault)
+        raise InputError(fault)
 
 
 def require_array(array: Any, name: str, dtype: DTypeLike, *shape: int | None) -> None:

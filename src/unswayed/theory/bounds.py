@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from math import ceil, comb, e, exp, log, sqrt, tanh
 
 from unswayed.estimator import check_real, check_whole
+from unswayed.runtime.errors import InputError
 from unswayed.runtime.limits import refuse_above
 
 MAX_DIMENSION = 1_000
@@ -141,5 +142,5 @@ def _count(value: int, name: str) -> int:
 
 def _share(value: float, name: str) -> float:
     if not 0 < check_real(value, name, 0.0) < 1:
-        raise ValueError(f"{name} must be a share above 0 and below 1, not {value!r}.")
+        raise InputError(f"{name} must be a share above 0 and below 1, not {value!r}.")
     return float(value)

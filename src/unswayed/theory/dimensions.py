@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unswayed.runtime.arrays import Bools, Ints
+from unswayed.runtime.errors import InputError
 from unswayed.runtime.limits import refuse_above
 
 MAX_CELLS = 10_000_000
@@ -28,7 +29,7 @@ def dual_vc_dimension(predictions: ArrayLike) -> int:
 def _as_bits(predictions: ArrayLike) -> Bools:
     table = np.asarray(predictions)
     if table.ndim != 2 or not table.size:
-        raise ValueError(
+        raise InputError(
             "predictions must have a row for each hypothesis and a column for each input, "
             f"not the shape {table.shape}."
         )
@@ -36,7 +37,7 @@ def _as_bits(predictions: ArrayLike) -> Bools:
     bits = table != table[0, 0]
     others = table[bits]
     if (others != others[:1]).any():
-        raise ValueError("predictions must hold at most two different labels, and none missing.")
+        raise InputError("predictions must hold at most two different labels, and none missing.")
     return bits
 
 
@@ -56,7 +57,7 @@ class _Shattering:
         """Grow a shattered set of `size` columns, on which the rows have these `patterns`."""
         self.work += len(patterns) * len(candidates) + _STEP_COST
         if self.work > MAX_WORK:
-            raise ValueError(
+            raise InputError(
                 f"The class is too large to search. The dimension is at least {self.best}."
             )
         counts = np.bincount(patterns)

@@ -8,6 +8,7 @@ import numpy as np
 
 from unswayed.columns import Table
 from unswayed.runtime.arrays import Bools
+from unswayed.runtime.errors import InputError
 from unswayed.threats import ranges
 from unswayed.threats.region import Region
 from unswayed.threats.threat import NumericThreat
@@ -40,7 +41,7 @@ class Ball(NumericThreat):
         integers: ranges.Integers = None,
     ) -> None:
         if p not in (1, 2, np.inf):
-            raise ValueError(f"p must be 1, 2 or infinity, not {p!r}. For L0, use max_changes.")
+            raise InputError(f"p must be 1, 2 or infinity, not {p!r}. For L0, use max_changes.")
         self._freeze(
             movers,
             radius=ranges.check_radius(radius, "The radius"),

@@ -11,6 +11,7 @@ import pandas as pd
 from unswayed.columns import Category, Table, canonical
 from unswayed.columns.values import factorize
 from unswayed.runtime.arrays import Bools, Floats
+from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.threats import ranges
 from unswayed.threats.region import Region, Swaps
 from unswayed.threats.threat import NumericThreat
@@ -63,10 +64,10 @@ class Box(NumericThreat):
         if isinstance(radius, pd.Series) and all(isinstance(key, str) for key in radius.index):
             radius, columns = 0.0, {**radius.to_dict(), **(columns or {})}
         if columns is not None and not isinstance(columns, Mapping):
-            raise TypeError(f"columns must map each column to its rule, not be {columns!r}.")
+            raise InputTypeError(f"columns must map each column to its rule, not be {columns!r}.")
         if max_changes is not None:
             if not ranges.check_radius(max_changes, "max_changes").is_integer():
-                raise ValueError(f"max_changes must be a whole number, not {max_changes!r}.")
+                raise InputError(f"max_changes must be a whole number, not {max_changes!r}.")
             max_changes = int(max_changes)
         rules = {ranges.check_key(k): _check_rule(rule, k) for k, rule in (columns or {}).items()}
         self._freeze(
@@ -88,12 +89,12 @@ class Box(NumericThreat):
             elif rule == "any" and table.flags[place] and not pd.isna(table.points[:, place]).any():
                 offsets[place] = -1, 1
             elif for_categories:
-                raise ValueError(
+                raise InputError(
                     f"Column {name!r} is numeric, so it takes a radius or offsets (which may be "
                     f"infinite), not {rule!r}. To swap its values, make it a categorical column."
                 )
             elif schema.categorical[place] and any(_offsets(rule)):
-                raise ValueError(
+                raise InputError(
                     f"Column {name!r} is categorical, so it takes 'any' or swaps, not {rule!r}."
                 )
             else:
@@ -106,13 +107,13 @@ class Box(NumericThreat):
     def _default_offsets(self, n_columns: int) -> Floats:
         if isinstance(self.radius, list):
             if len(self.radius) != n_columns:
-                raise ValueError(
+                raise InputError(
                     f"The threat has {len(self.radius)} radii, but there are {n_columns} columns."
                 )
             return np.array([_offsets(rule) for rule in self.radius])
         low, high = _offsets(self.radius)
         if n_columns == 2 and low == 0 < high:
-            raise ValueError(
+            raise InputError(
                 f"With two columns, Box({self.radius}) is ambiguous. Write [0, {high}] for a "
                 f"radius each, or [{self.radius}, {self.radius}] for offsets."
             )
@@ -125,7 +126,9 @@ def _offsets(rule: Any) -> tuple[float, float]:
 
 def _check_default(radius: Any) -> Any:
     if isinstance(radius, Mapping):
-        raise TypeError("Rules by column name go in columns=, as in Box(columns={'amount': 5}).")
+        raise InputTypeError(
+            "Rules by column name go in columns=, as in Box(columns={'amount': 5})."
+        )
     if isinstance(radius, np.ndarray):
         radius = radius.tolist()
     first = radius[0] if isinstance(radius, tuple) and len(radius) == 2 else 1
@@ -140,7 +143,7 @@ def _check_movement(rule: Any, where: str) -> float | tuple[float, float]:
         return ranges.check_radius(rule, f"The radius{where}")
     low, high = ranges.check_pair(rule, f"The offsets{where}")
     if not low <= 0 <= high:
-        raise ValueError(f"The offsets{where} must satisfy low <= 0 <= high, not ({low}, {high}).")
+        raise InputError(f"The offsets{where} must satisfy low <= 0 <= high, not ({low}, {high}).")
     return low, high
 
 
@@ -148,7 +151,7 @@ def _check_rule(rule: Any, key: ranges.Key) -> Any:
     if isinstance(rule, Mapping):
         return {canonical(source): _check_targets(targets) for source, targets in rule.items()}
     if isinstance(rule, str) and rule != "any":
-        raise ValueError(f"The rule for column {key!r} is {rule!r}; the only word known is 'any'.")
+        raise InputError(f"The rule for column {key!r} is {rule!r}; the only word known is 'any'.")
     return rule if isinstance(rule, str) else _check_movement(rule, f" of column {key!r}")
 
 
@@ -169,7 +172,7 @@ def _swaps(rule: Any, table: Table, place: int) -> Swaps:
     for group, (source, targets) in enumerate(rule.items(), start=1):
         for value in (source, *targets):
             if kinds and value is not None and isinstance(value, str) not in kinds:
-                raise ValueError(
+                raise InputError(
                     f"The swaps of column {column.name!r} name {value!r}, but its categories "
                     f"are of another type, like {column.value(0)!r}."
                 )

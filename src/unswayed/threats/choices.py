@@ -13,6 +13,7 @@ from scipy.sparse import issparse
 
 from unswayed.columns.frames import widened
 from unswayed.runtime.arrays import Bools
+from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.runtime.limits import MAX_VARIANTS
 from unswayed.threats.threat import Threat
 
@@ -33,7 +34,9 @@ class Choices(Threat):
         self, function: Callable[[Any], Iterable[Any]], movers: Iterable[Any] | None = None
     ) -> None:
         if not callable(function):
-            raise TypeError(f"Choices needs a function from a row to variants, not {function!r}.")
+            raise InputTypeError(
+                f"Choices needs a function from a row to variants, not {function!r}."
+            )
         self._freeze(movers, function=function)
 
     def variants(self, X: Any, moves: Bools) -> Iterator[list[Any]]:
@@ -46,7 +49,7 @@ class Choices(Threat):
             if len(listed) == _HELD_BEFORE_COUNTING:
                 count, listed = self._count(row), self._listed(row, X, None)
                 if min(count, len(listed)) < _HELD_BEFORE_COUNTING:
-                    raise ValueError("A Choices function must yield a row's variants on each call.")
+                    raise InputError("A Choices function must yield a row's variants on each call.")
             yield [row, *listed]
 
     def sizes(self, X: Any, moves: Bools) -> Iterator[int]:
@@ -64,11 +67,11 @@ class Choices(Threat):
     def _offered(self, row: Any) -> Iterator[Any]:
         offered = self.function(copy_row(row))
         if isinstance(offered, str | Mapping) or not np.iterable(offered):
-            raise TypeError(f"A Choices function must yield variants, not return {offered!r}.")
+            raise InputTypeError(f"A Choices function must yield variants, not return {offered!r}.")
         variants = iter(split_rows(offered) if isinstance(offered, pd.DataFrame) else offered)
         yield from islice(variants, MAX_VARIANTS)
         for _ in variants:
-            raise ValueError(f"A row has more variants than the limit of {MAX_VARIANTS:,}.")
+            raise InputError(f"A row has more variants than the limit of {MAX_VARIANTS:,}.")
 
 
 def split_rows(X: Any) -> list[Any]:
@@ -78,7 +81,7 @@ def split_rows(X: Any) -> list[Any]:
     if nw.dependencies.is_into_dataframe(X):
         return nw.from_native(X, eager_only=True).rows(named=True)
     if issparse(X):
-        raise TypeError("X is sparse, but variants need dense rows: pass X.toarray().")
+        raise InputTypeError("X is sparse, but variants need dense rows: pass X.toarray().")
     if isinstance(X, list | tuple):
         return [_as_array(row) if isinstance(row, list | tuple) else row for row in X]
     return list(X)
@@ -158,15 +161,17 @@ def complete_variant(variant: Any, row: Any, X: Any) -> Any:
     if isinstance(row, np.ndarray):
         variant = np.array(variant, object if row.dtype == object else None)
         if variant.shape != row.shape:
-            raise ValueError(
+            raise InputError(
                 f"A variant has the shape {variant.shape}, but the row has the shape {row.shape}."
             )
         return variant
     if not (isinstance(row, dict) and hasattr(X, "columns")):  # a listed dict may drop a key
         return copy_row(variant)
     if not isinstance(variant, Mapping | pd.Series):
-        raise TypeError(f"A variant of a frame's row must be a dict of columns, not {variant!r}.")
+        raise InputTypeError(
+            f"A variant of a frame's row must be a dict of columns, not {variant!r}."
+        )
     complete = {**row, **variant}
     if len(complete) > len(row):
-        raise ValueError(f"A variant names the unknown column {list(complete)[len(row)]!r}.")
+        raise InputError(f"A variant names the unknown column {list(complete)[len(row)]!r}.")
     return complete

@@ -9,6 +9,7 @@ import numpy as np
 
 from unswayed.columns import Schema, Table
 from unswayed.runtime.arrays import Bools, Floats
+from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.threats.region import Region
 
 Key = str | int
@@ -19,35 +20,37 @@ Integers = bool | Iterable[Key] | None
 
 def check_number(value: Any, what: str) -> float:
     if not isinstance(value, Real) or isinstance(value, bool):
-        raise TypeError(f"{what} must be a number, not {value!r}.")
+        raise InputTypeError(f"{what} must be a number, not {value!r}.")
     if value != value:
-        raise ValueError(f"{what} is NaN.")
+        raise InputError(f"{what} is NaN.")
     return float(value)
 
 
 def check_radius(value: Any, what: str) -> float:
     radius = check_number(value, what)
     if radius < 0:
-        raise ValueError(f"{what} is negative ({radius}); it must be 0 or more.")
+        raise InputError(f"{what} is negative ({radius}); it must be 0 or more.")
     return radius
 
 
 def check_pair(pair: Any, what: str) -> tuple[float, float]:
     """Read (low, high), where None means no limit."""
     if isinstance(pair, str | Mapping) or not isinstance(pair, Collection) or len(pair) != 2:
-        raise ValueError(f"{what} must be a pair (low, high), not {pair!r}.")
+        raise InputError(f"{what} must be a pair (low, high), not {pair!r}.")
     low, high = (
         default if end is None else check_number(end, f"An end of {what[0].lower()}{what[1:]}")
         for end, default in zip(pair, (-np.inf, np.inf), strict=True)
     )
     if low > high:
-        raise ValueError(f"{what} are reversed: low {low} is above high {high}.")
+        raise InputError(f"{what} are reversed: low {low} is above high {high}.")
     return low, high
 
 
 def check_key(key: Any) -> Key:
     if isinstance(key, bool) or not isinstance(key, str | int | np.integer):
-        raise TypeError(f"A threat names a column by its name or its position, not by {key!r}.")
+        raise InputTypeError(
+            f"A threat names a column by its name or its position, not by {key!r}."
+        )
     return str(key) if isinstance(key, str) else int(key)
 
 
@@ -77,9 +80,9 @@ def find_columns(keys: Iterable[Key], schema: Schema) -> list[int]:
             hint = f" Did you mean {close[0]!r}?" if close else ""
             if not schema.named:
                 hint = f" These columns have no names: use positions 0 to {len(schema.names) - 1}."
-            raise ValueError(f"The threat names column {key!r}, but there is no such column.{hint}")
+            raise InputError(f"The threat names column {key!r}, but there is no such column.{hint}")
         if places[key] in found:
-            raise ValueError(f"The threat names column {schema.names[places[key]]!r} twice.")
+            raise InputError(f"The threat names column {schema.names[places[key]]!r} twice.")
         found[places[key]] = None
     return list(found)
 
@@ -90,7 +93,7 @@ def numeric_region(
     """The region that (columns, 2) offsets give within the valid values of numeric columns."""
     schema = table.schema
     if not schema.columns:
-        raise ValueError("This model reads raw input, not columns: describe U(x) with Choices.")
+        raise InputError("This model reads raw input, not columns: describe U(x) with Choices.")
     numeric = ~schema.categorical
     valid = np.tile([-np.inf, np.inf], (len(numeric), 1))
     if isinstance(bounds, Mapping):
@@ -105,7 +108,7 @@ def numeric_region(
     for place in np.flatnonzero(whole & ~table.flags).tolist():
         fractions = np.flatnonzero(table.points[:, place] % 1 > 0)
         if len(fractions):
-            raise ValueError(
+            raise InputError(
                 f"The threat says that column {schema.names[place]!r} holds integers, "
                 f"but it holds {table.points[fractions[0], place]}."
             )
@@ -120,5 +123,5 @@ def _find_numeric(keys: Iterable[Key], schema: Schema) -> list[int]:
     for place in places:
         if schema.categorical[place]:
             name = schema.names[place]
-            raise ValueError(f"Column {name!r} is categorical: it has no bounds or integers.")
+            raise InputError(f"Column {name!r} is categorical: it has no bounds or integers.")
     return places

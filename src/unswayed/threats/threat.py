@@ -8,6 +8,7 @@ import numpy as np
 
 from unswayed.columns import Table, canonical
 from unswayed.runtime.arrays import Array, Bools, Ints
+from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.threats.region import Region
 
 
@@ -21,7 +22,7 @@ class Threat:
             listed = movers if np.iterable(movers) and not isinstance(movers, str) else [movers]
             movers = tuple(canonical(label) for label in listed)
             if not movers:
-                raise ValueError("movers is empty: name the classes that attack, or leave it out.")
+                raise InputError("movers is empty: name the classes that attack, or leave it out.")
         self.__dict__.update(fields, movers=movers)
 
     def arguments(self) -> dict[str, Any]:
@@ -35,7 +36,7 @@ class Threat:
         known = [canonical(label) for label in classes]
         for mover in self.movers:
             if mover not in known:
-                raise ValueError(f"movers names {mover!r}, but the classes are {known[:20]}.")
+                raise InputError(f"movers names {mover!r}, but the classes are {known[:20]}.")
         return np.isin(labels, [known.index(mover) for mover in self.movers])
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -64,7 +65,9 @@ class NumericThreat(Threat, ABC):
 def require_threat(threat: Any) -> Threat:
     """Return the threat, or say what to pass instead."""
     if not isinstance(threat, Threat):
-        raise TypeError(f"threat must be a Box, Ball or Choices, such as Box(0.1), not {threat!r}.")
+        raise InputTypeError(
+            f"threat must be a Box, Ball or Choices, such as Box(0.1), not {threat!r}."
+        )
     return threat
 
 

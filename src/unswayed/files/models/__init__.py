@@ -6,6 +6,7 @@ from typing import Any
 from unswayed.files.models.archive import read_archive, write_archive
 from unswayed.files.models.decoding import decode
 from unswayed.files.models.encoding import encode
+from unswayed.runtime.errors import InputError
 
 __all__ = ["load", "save"]
 
@@ -20,7 +21,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     try:
         decode(document, pools)  # a file that would not load is never written
     except ValueError as error:
-        raise ValueError(f"This {type(model).__name__} cannot be saved: {error}.") from error
+        raise InputError(f"This {type(model).__name__} cannot be saved: {error}.") from error
     write_archive(path, document, pools)
 
 
@@ -32,4 +33,4 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         return decode(*read_archive(path))
     except ValueError as error:
-        raise ValueError(f"Cannot load {os.fspath(path)}: {error}.") from error
+        raise InputError(f"Cannot load {os.fspath(path)}: {error}.") from error

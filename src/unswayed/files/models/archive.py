@@ -17,6 +17,7 @@ import numpy as np
 from unswayed import __version__
 from unswayed.files.atomic import atomic_write
 from unswayed.runtime.arrays import Array, require
+from unswayed.runtime.errors import InputError
 
 FORMAT = 1
 MAX_BYTES = 2**32
@@ -41,7 +42,7 @@ _PARSE_ERRORS = (
 )
 
 
-class _RefusedError(ValueError):
+class _RefusedError(InputError):
     """A fault that can be named better than as damage."""
 
 
@@ -76,7 +77,7 @@ def read_archive(path: str | os.PathLike[str]) -> tuple[Any, Pools]:
     except _RefusedError:
         raise
     except _PARSE_ERRORS as error:
-        raise ValueError(_DAMAGED) from error
+        raise InputError(_DAMAGED) from error
 
 
 def _stored(name: str) -> np.dtype[Any]:

@@ -14,6 +14,7 @@ from unswayed.estimator import VoteClassifier, check_whole
 from unswayed.learners.poisoning import PoisoningClassifier
 from unswayed.learners.public_randomness import PublicRandomnessClassifier
 from unswayed.runtime.arrays import require, require_array
+from unswayed.runtime.errors import InputError
 from unswayed.runtime.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_COLUMNS
 from unswayed.threats import NumericThreat
 from unswayed.votes.vote import Vote
@@ -58,9 +59,9 @@ def _check_schema(schema: Schema) -> None:
     require(isinstance(schema.columns, tuple) and len(schema.columns) <= MAX_COLUMNS, "bad columns")
     for column in schema.columns:
         if not (isinstance(column, Column) and isinstance(column.name, str)):
-            raise ValueError("a column has no name")
+            raise InputError("a column has no name")
         if type(column.buckets) is not int or not 0 <= column.buckets <= MAX_CATEGORIES:
-            raise ValueError("a column has a bad number of buckets")
+            raise InputError("a column has a bad number of buckets")
         if (known := column.categories) is not None:
             # A code that no value has would make the search for a witness's category endless.
             require(known == tuple(map(canonical, known)), "a category is not a plain value")

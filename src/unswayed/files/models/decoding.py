@@ -12,6 +12,7 @@ from unswayed.files.models.checks import check_fitted
 from unswayed.files.models.encoding import is_fitted_name
 from unswayed.files.models.kinds import ESTIMATORS, KINDS, class_of, kind_of
 from unswayed.runtime.arrays import Array, require
+from unswayed.runtime.errors import InputError
 
 MAX_DEPTH = 64
 
@@ -28,7 +29,7 @@ def decode(document: Any, pools: Pools) -> Any:
     try:
         model = _Decoder(pools).value(document, 0)
     except (ArithmeticError, AttributeError, LookupError, TypeError) as error:
-        raise ValueError(f"a part of it is missing or has the wrong type ({error})") from error
+        raise InputError(f"a part of it is missing or has the wrong type ({error})") from error
     fitted = kind_of(type(model)) in ESTIMATORS and hasattr(model, "classes_")
     require(fitted, "it holds no fitted model")
     return model
@@ -44,7 +45,7 @@ class _Decoder:
         if not isinstance(node, list | dict):
             return node
         if depth > MAX_DEPTH:
-            raise ValueError(f"its parts are nested past the limit of {MAX_DEPTH} levels")
+            raise InputError(f"its parts are nested past the limit of {MAX_DEPTH} levels")
         depth += 1
         if isinstance(node, list):
             return tuple(self.value(item, depth) for item in node)
@@ -62,7 +63,7 @@ class _Decoder:
             case "frame":
                 return _frame(self.value(node["columns"], depth))
         if kind not in KINDS:
-            raise ValueError(f"it holds a {kind!r:.60}, which may need a newer unswayed")
+            raise InputError(f"it holds a {kind!r:.60}, which may need a newer unswayed")
         if kind in ESTIMATORS:
             model = class_of(kind)(**self._named(node["parameters"], depth))
             return _with_state(model, self._named(node["fitted"], depth))
@@ -76,7 +77,7 @@ class _Decoder:
         name, shape = node["type"], _shape(node)
         start, end = self._used[name], self._used[name] + math.prod(shape)
         if node["start"] != start or end > len(self._pools[name]):
-            raise ValueError("an array is out of place")
+            raise InputError("an array is out of place")
         self._used[name] = end
         return self._pools[name][start:end].reshape(shape, order=node["order"])
 
@@ -96,7 +97,7 @@ def _shape(node: dict[str, Any]) -> list[int]:
     shape = node["shape"]
     whole = all(type(side) is int and side >= 0 for side in shape)
     if not whole or (0 in shape and math.prod(filter(None, shape)) > _LONGEST_EMPTY_SIDE):
-        raise ValueError("an array has an impossible shape")
+        raise InputError("an array has an impossible shape")
     return shape
 
 

@@ -16,13 +16,14 @@ from sklearn.utils.validation import check_is_fitted
 from unswayed.files.models.archive import ELEMENT_TYPES, Pools
 from unswayed.files.models.kinds import ESTIMATORS, THREATS, kind_of
 from unswayed.runtime.arrays import Array
+from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.threats import Choices
 
 
 def encode(model: Any) -> tuple[Any, Pools]:
     """The document, and for each element type all of its arrays, end to end."""
     if isinstance(model, str) or hasattr(model, "__fspath__"):
-        raise TypeError("The model comes first: save(model, path).")
+        raise InputTypeError("The model comes first: save(model, path).")
     encoder = _Encoder()
     if kind_of(type(model)) not in ESTIMATORS:
         _refuse(model, "it")
@@ -116,7 +117,7 @@ def _refuse(value: Any, where: str) -> NoReturn:
         what += ", which is not one of unswayed's own estimators"
     elif callable(value):
         what = "a function"
-    raise ValueError(
+    raise InputError(
         f"This model cannot be saved: {where} {'is' if where == 'it' else 'holds'} {what}. A model "
         "file holds no code, only our own estimators, numbers and text. Use joblib.dump or pickle "
         "instead, and load such a file only if you trust it."

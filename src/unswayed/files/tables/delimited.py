@@ -14,6 +14,7 @@ import pandas as pd
 from unswayed.files.tables.grid import HEAD_ROWS, Grid, Row, is_total
 from unswayed.files.tables.request import Block, Request
 from unswayed.files.tables.spelling import MISSING_NUMBERS, decimal_mark, number_in, text_of
+from unswayed.runtime.errors import InputError
 
 _HEAD_CELLS = 20_000
 _DIALECT_CHARACTERS = 20_000
@@ -161,7 +162,7 @@ def _separator(text: str, request: Request) -> str:
     if (stated := request.layout.separator) is not None:
         separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(stated, stated)
         if len(separator.encode()) != 1 or separator in '"\r\n':
-            raise ValueError(f"--separator must be one character or 'tab', not {stated!r}.")
+            raise InputError(f"--separator must be one character or 'tab', not {stated!r}.")
         return separator
     sample = "".join(islice(_lines(text), 50))[:_DIALECT_CHARACTERS]
     if request.is_named_in([sample.partition("\n")[0]]):
@@ -185,7 +186,7 @@ def _split(text: str, line: int, separator: str) -> Iterator[Row]:
             try:
                 list(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
             except csv.Error:
-                raise ValueError(f'line {line} opens a quote (") that is never closed.') from None
+                raise InputError(f'line {line} opens a quote (") that is never closed.') from None
         yield line, cells
         line += len(taken)
         taken.clear()

@@ -8,20 +8,19 @@ from pathlib import Path
 from typing import IO, Any
 
 import chardet
-import numpy as np
 import pandas as pd
 
 from unswayed.files.tables.delimited import Pieces, read_delimited
 from unswayed.files.tables.grid import HEAD_ROWS, Grid, is_blank
+from unswayed.files.tables.libsvm import is_libsvm, read_libsvm
 from unswayed.files.tables.request import Block, Request, listing, quoted
 from unswayed.files.tables.spelling import decimal_mark, matcher, text_of
 from unswayed.files.tables.unpacking import OLD_EXCEL, PARQUET, ZIP, check_cells, opened, peek
-from unswayed.runtime.limits import MAX_COLUMNS, refuse_above
+from unswayed.runtime.errors import InputError
 
 _PIECE_CHARACTERS = 1 << 22  # small enough that one untidy line slows only its neighbours
 _ENCODING_BYTES = 1 << 24
 _ARFF = re.compile(r"(?:\s|%.*\n)*+@relation", re.IGNORECASE)
-_LIBSVM_ROW = re.compile(r"[-+.\deE]+(?:[ \t]+qid:\d+)?((?:[ \t]+\d+:[-+.\deE]+)*)\s*(?:#.*)?")
 
 
 def read_blocks(path: Path, request: Request, size: int | None) -> Iterator[Block]:
@@ -47,7 +46,7 @@ def _pieces(file: IO[bytes], request: Request, size: int) -> Pieces:
     try:
         stream = io.TextIOWrapper(file, encoding)
     except LookupError:
-        raise ValueError(f"--encoding names {encoding!r}, which is not a text encoding.") from None
+        raise InputError(f"--encoding names {encoding!r}, which is not a text encoding.") from None
     line = 1
     try:
         while (text := stream.read(size) + stream.readline()) or line == 1:
@@ -56,7 +55,7 @@ def _pieces(file: IO[bytes], request: Request, size: int) -> Pieces:
             yield line, text.removeprefix("\ufeff").replace("\0", "")
             line += text.count("\n") + (not text.endswith("\n"))
     except UnicodeError:
-        raise ValueError(
+        raise InputError(
             f"it is not Excel, Parquet or {encoding} text. If it is text, pass --encoding."
         ) from None
     finally:
@@ -75,12 +74,11 @@ def _rest_of_quote(stream: IO[str], most: int) -> str:
 def _read_text(pieces: Pieces, request: Request, whole: bool) -> Iterator[Block]:
     first = next(pieces)
     pieces, start = chain([first], pieces), first[1][:100_000]
-    rows = [row for row in start.split("\n", 20)[:20] if row.strip() and not row.startswith("#")]
     if _ARFF.match(start):
         yield _read_arff("".join(text for _, text in pieces), request)
-    elif any((row := _LIBSVM_ROW.match(text)) and row[1] for text in rows) and "," not in rows[0]:
+    elif is_libsvm(start):
         for line, text in [(1, "".join(text for _, text in pieces))] if whole else pieces:
-            yield _read_libsvm(text, line, request)
+            yield read_libsvm(text, line, request)
     else:
         yield from read_delimited(pieces, request, whole)
 
@@ -107,7 +105,7 @@ def _read_parquet(file: IO[bytes], size: int | None) -> Iterator[Block]:
     except MemoryError:  # pyarrow's own is an ArrowException too
         raise
     except (pyarrow.ArrowException, OSError) as error:
-        raise ValueError(f"the Parquet file is damaged ({error}).") from None
+        raise InputError(f"the Parquet file is damaged ({error}).") from None
 
 
 def _read_workbook(file: IO[bytes], request: Request) -> Block:
@@ -119,10 +117,10 @@ def _read_workbook(file: IO[bytes], request: Request) -> Block:
         if (stated := request.layout.sheet) is not None:
             names = [matcher(names, str.casefold)(stated)]
             if names == [None]:
-                raise ValueError(f"it has no sheet {stated!r}, only {listing(book.sheet_names)}.")
+                raise InputError(f"it has no sheet {stated!r}, only {listing(book.sheet_names)}.")
         sheets = {name: _cells_of(book, name) for name in names}
     except python_calamine.CalamineError as error:
-        raise ValueError(
+        raise InputError(
             f"it is a zip of several files, or a workbook that cannot be read ({error})."
         ) from None
     rows = list(enumerate(_choose_sheet(sheets, request), start=1))
@@ -149,7 +147,7 @@ def _choose_sheet(sheets: dict[str, list[Any]], request: Request) -> list[Any]:
         return sheets[filled[0]] if filled else []
     fitting = [name for name in filled if any(map(request.is_named_in, sheets[name][:HEAD_ROWS]))]
     if len(fitting) != 1:
-        raise ValueError(f"it has several sheets, {listing(filled)}: choose one with --sheet.")
+        raise InputError(f"it has several sheets, {listing(filled)}: choose one with --sheet.")
     request.note(f"reading sheet {fitting[0]!r}, the only one that has the columns asked for.")
     return sheets[fitting[0]]
 
@@ -163,7 +161,7 @@ def _read_arff(text: str, request: Request) -> Block:
     try:
         attributes = arff.load(header)["attributes"]
     except (arff.ArffException, ValueError) as error:
-        raise ValueError(f"its ARFF header cannot be read ({error}).") from None
+        raise InputError(f"its ARFF header cannot be read ({error}).") from None
     line, data = start, {}
 
     def remaining() -> Iterator[str]:
@@ -184,28 +182,3 @@ def _read_arff(text: str, request: Request) -> Block:
     cells = pd.DataFrame(list(data.values()), list(data), range(len(attributes)))
     nominal = {n: "category" for n, (_, kind) in enumerate(attributes) if isinstance(kind, list)}
     return Block(cells.astype(nominal), [text_of(name) for name, _ in attributes])
-
-
-def _read_libsvm(text: str, line: int, request: Request) -> Block:
-    from sklearn.datasets import load_svmlight_file
-
-    rows = {}
-    for number, row in enumerate(map(str.strip, text.split("\n")), line):
-        if _LIBSVM_ROW.fullmatch(row):
-            rows[number] = row
-        elif row and not row.startswith("#"):
-            request.reject(f"line {number} is not a label followed by index:value pairs")
-    try:
-        X, y = load_svmlight_file(io.BytesIO("\n".join(rows.values()).encode()), zero_based=True)
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"it is not valid LIBSVM text ({error}).") from None
-    first, end = 0 if 0 in X.indices else 1, X.shape[1]
-    if request.schema is not None:  # columns that hold only zeros are not written
-        first = 0 if "feature_0" in request.schema.names else first
-        known = (re.fullmatch(r"feature_(\d+)", name) for name in request.schema.names)
-        end = max(end, first + len(request.schema.names), *(int(k[1]) + 1 for k in known if k))
-    refuse_above(MAX_COLUMNS, end - first, "columns")
-    check_cells(len(y) * end, len(text))
-    X.resize(len(y), end)
-    cells = pd.DataFrame(np.column_stack([y, X[:, first:].toarray()]), list(rows))
-    return Block(cells, ["label", *(f"feature_{index}" for index in range(first, end))])

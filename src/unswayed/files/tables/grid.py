@@ -8,6 +8,7 @@ from typing import Any
 
 from unswayed.files.tables.request import Request, others
 from unswayed.files.tables.spelling import MISSING_NUMBERS, is_number, name_key, text_of
+from unswayed.runtime.errors import InputError
 
 Row = tuple[int, list[Any]]  # the line on which it starts, and its cells
 
@@ -28,7 +29,7 @@ class Grid:
     def find(cls, head: Iterable[Row], request: Request, unit: str = "line") -> "Grid":
         rows = [(line, list(map(text_of, cells))) for line, cells in head if not is_blank(cells)]
         if not rows:
-            raise ValueError("there is no table in it: it is empty.")
+            raise InputError("there is no table in it: it is empty.")
         if request.layout.no_header:
             first = next((n for n, (_, cells) in enumerate(rows) if not _is_title(cells)), 0)
             header, start, body = [], rows[first][0], rows[first:]
@@ -112,7 +113,7 @@ def _header_row(rows: list[Row], request: Request, unit: str) -> int:
     if (stated := request.layout.header_line) is not None:
         lines = [line for line, _ in rows]
         if stated not in lines:
-            raise ValueError(f"--header-line is {stated}, but there are no names on that {unit}.")
+            raise InputError(f"--header-line is {stated}, but there are no names on that {unit}.")
         return lines.index(stated)
     usual = median_high(_count_filled(cells) for _, cells in rows)
     # An index column often has no name.
@@ -126,7 +127,7 @@ def _header_row(rows: list[Row], request: Request, unit: str) -> int:
             return named
     if _looks_like_data(rows[place:]):
         line = rows[place][0]
-        raise ValueError(
+        raise InputError(
             f"{unit} {line} looks like data, not like column names. Pass --no-header if it is "
             f"data, or --header-line {line} if it does name the columns."
         )

@@ -14,6 +14,7 @@ from unswayed.files.tables import spelling
 from unswayed.files.tables.request import Block, Request, listing, others, quoted
 from unswayed.files.tables.spelling import BLANKS, MISSING_NUMBERS, TRUTHS
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints
+from unswayed.runtime.errors import InputError
 
 _FEW_VALUES = 12  # "36 months" and "60 months" are categories; many such values are measurements
 
@@ -71,7 +72,7 @@ class Cells:
         try:
             codes, values = factorize(self._column)
         except TypeError:
-            raise ValueError(f"column {self._name!r} holds lists: pass it to --drop.") from None
+            raise InputError(f"column {self._name!r} holds lists: pass it to --drop.") from None
         return codes, [*values[:-1], ""]  # the code of a missing cell is -1
 
     @property
@@ -163,7 +164,7 @@ class Cells:
         mark, doubtful = spelling.decimal_mark(text for raw, text in cells if isinstance(raw, str))
         if mark is None and doubtful:
             rows = np.array([text == doubtful for text in self._figures])[self._codes]
-            raise ValueError(
+            raise InputError(
                 f"{self._where(rows)} holds {doubtful!r} in column {self._name!r}, which could be "
                 "a fraction or thousands. Name the decimal mark: --decimal . or --decimal ,"
             )
@@ -176,7 +177,7 @@ class Cells:
         def read(text: str) -> Any:
             if known and (value := match(text)) is not None:
                 return value
-            if text in (BLANKS if textual else MISSING_NUMBERS):
+            if text in (self.request.missing_words if textual else MISSING_NUMBERS):
                 return None
             number = None if textual else spelling.number_in(text)
             return spelling.category_of(text) if number is None else number
@@ -203,7 +204,7 @@ class Cells:
             return numbers.to_numpy(bool, na_value=False)
         numbers = np.where(self.bad, 0, numbers)
         if (fractions := (numbers % 1 != 0) | (np.abs(numbers) > 2**53)).any():
-            raise ValueError(
+            raise InputError(
                 f"{self._where(fractions)} holds {numbers[fractions][0]} in column {self._name!r}, "
                 f"which is not a class. If it is meant as one, pass --categorical {self._name!r}."
             )
@@ -215,7 +216,7 @@ class Cells:
             text = spelling.category_of(self._texts[index])
             usual = first.setdefault(spelling.label_key(text), text)
             if usual != text:
-                raise ValueError(
+                raise InputError(
                     f"{self._where(self._codes == index)} spells the label {quoted(usual)} as "
                     f"{quoted(text)}. Mend it, or pass --categorical {self._name!r} if they differ."
                 )
@@ -230,7 +231,7 @@ class Cells:
             )
             spellings = {spelling.label_key(text) for text in self._texts if text not in BLANKS}
             if len(spellings) == len(classes) or np.array_equal(unknown, ~self.bad):  # renamed
-                raise ValueError(f"{fault}. Check --target or, for a booster, pass --classes.")
+                raise InputError(f"{fault}. Check --target or, for a booster, pass --classes.")
             self.request.note(f"{fault}. Rows with such a label count as wrong.")
         textual = any(isinstance(label, str) for label in classes)
 

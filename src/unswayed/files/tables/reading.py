@@ -12,6 +12,7 @@ from unswayed.files.tables.formats import read_blocks
 from unswayed.files.tables.kinds import Cells
 from unswayed.files.tables.request import Block, Request
 from unswayed.runtime.arrays import Array, Ints
+from unswayed.runtime.errors import InputError
 
 CHUNK_BYTES = 1 << 24
 _ENOUGH_ROWS = 20  # in fewer, a column's values may all differ by chance
@@ -48,7 +49,7 @@ def read_chunks(
 ) -> Iterator[Rows]:
     """Read about `size` bytes at a time. Workbooks and ARFF files come in one chunk."""
     if request.schema is None:
-        raise ValueError("Reading in chunks needs a schema, so that all have the same kinds.")
+        raise InputError("Reading in chunks needs a schema, so that all have the same kinds.")
     return _read(Path(path), request, size)
 
 
@@ -62,9 +63,9 @@ def _read(path: Path, request: Request, size: int | None) -> Iterator[Rows]:
                 empty = False
                 yield rows
         if empty:
-            raise ValueError("the table has no rows of data.")
-    except ValueError as error:
-        raise ValueError(f"{source}: {error}") from error
+            raise InputError("the table has no rows of data.")
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
 
 
 def _convert(block: Block, request: Request) -> Rows:
@@ -89,7 +90,7 @@ def _convert(block: Block, request: Request) -> Rows:
         if known or block.names[place] or not cells(place).is_empty()
     }
     if not features:
-        raise ValueError("it has no columns to learn from. Is --separator needed?")
+        raise InputError("it has no columns to learn from. Is --separator needed?")
     headings = {name: block.names[parts.features[name]] or name for name in features}
     rows = Rows(pd.DataFrame(features, lines, copy=False), y, ids, headings)
     if not known:

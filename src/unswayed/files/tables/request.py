@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
@@ -12,7 +12,8 @@ import pandas as pd
 
 from unswayed.columns import Schema
 from unswayed.files.layout import Layout
-from unswayed.files.tables.spelling import is_number, matcher, name_key, text_of
+from unswayed.files.tables.spelling import BLANKS, is_number, matcher, name_key, text_of
+from unswayed.runtime.errors import InputError
 from unswayed.runtime.limits import MAX_COLUMNS, refuse_above
 
 
@@ -50,11 +51,14 @@ class Request:
     schema: Schema | None = None
     classes: Sequence[Any] | None = None
     note: Callable[[str], None] = lambda message: None
+    absent: float = 0.0  # what an entry that a LIBSVM line leaves out stands for
+    index_base: int | None = None  # the LIBSVM index of the first column
+    missing_words: Collection[str] = BLANKS  # in a column of text categories
 
     def reject(self, fault: str, remedy: str = "Mend it", count: int = 1) -> None:
         """Stop at bad lines, unless they are to be skipped."""
         if not self.layout.skip_bad_lines:
-            raise ValueError(f"{fault}{others(count)}. {remedy}, or pass --skip-bad-lines.")
+            raise InputError(f"{fault}{others(count)}. {remedy}, or pass --skip-bad-lines.")
         self.note(f"skipped: {fault}{others(count)}.")
 
     @cached_property
@@ -84,7 +88,7 @@ class Request:
             features = self._locate(self.schema, names, free)
             for name, place in features.items():
                 if place in dropped or place == target:
-                    raise ValueError(f"the model needs column {name!r}, so it cannot be left out.")
+                    raise InputError(f"the model needs column {name!r}, so it cannot be left out.")
             places = zip(features.values(), self.schema.categorical, strict=True)
             verbatim = {place for place, categorical in places if categorical}
             if target is not None and any(isinstance(c, str) for c in self.classes or ()):
@@ -100,13 +104,13 @@ class Request:
         if by_position and len(free) == len(schema.names):
             return dict(zip(schema.names, free, strict=True))
         if not schema.named:
-            raise ValueError(
+            raise InputError(
                 f"the model reads {len(schema.names)} columns by position, but there are "
                 f"{len(free)}. Leave out any others with --drop."
             )
         found = {name: names.find(name) for name in schema.names}
         if absent := [name for name, place in found.items() if place is None]:
-            raise ValueError(f"the model needs columns that are missing: {listing(absent)}.")
+            raise InputError(f"the model needs columns that are missing: {listing(absent)}.")
         return {name: place for name, place in found.items() if place is not None}
 
 
@@ -133,7 +137,7 @@ class _Names:
             return int(name) - 1
         close = get_close_matches(name, self.full, n=1)
         hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {listing(self.full)}."
-        raise ValueError(f"{option} names {name!r}, but there is no such column. {hint}")
+        raise InputError(f"{option} names {name!r}, but there is no such column. {hint}")
 
     def listed(self, entries: Sequence[str], option: str, lenient: bool = False) -> set[int]:
         names = [
@@ -148,7 +152,7 @@ class _Names:
         counts = Counter(self.full)
         for name in (self.full[place] for place in places if place is not None):
             if counts[name] > 1:
-                raise ValueError(f"{counts[name]} columns are named {name!r}: rename all but one.")
+                raise InputError(f"{counts[name]} columns are named {name!r}: rename all but one.")
 
 
 def others(count: int) -> str:

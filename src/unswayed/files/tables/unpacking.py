@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from unswayed.runtime.errors import InputError
 from unswayed.runtime.limits import refuse_above
 
 MAX_GROWTH = 200  # real tables pack up to about 100 times; deflate can reach 1,000
@@ -50,7 +51,7 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
                         _check_zip(file)
             yield file
         except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
-            raise ValueError(f"the compressed file is damaged or cut short ({error}).") from None
+            raise InputError(f"the compressed file is damaged or cut short ({error}).") from None
 
 
 def peek(file: IO[bytes], size: int) -> bytes:
@@ -67,7 +68,7 @@ def check_cells(cells: int, packed_bytes: int) -> None:
 
 def _check_growth(size: int, unit: str, packed_bytes: int) -> None:
     if size > max(HARMLESS_SIZE, MAX_GROWTH * packed_bytes):
-        raise ValueError(
+        raise InputError(
             f"{packed_bytes:,} bytes unpack to {size:,} {unit}, past the limit of {MAX_GROWTH} "
             "times as many. If the table is genuine, pass it as plain CSV."
         )
@@ -96,6 +97,6 @@ def _check_zip(file: IO[bytes]) -> list[str]:
             if (wrong := archive.testzip()) is not None:  # it may be larger than it says
                 raise zipfile.BadZipFile(f"{wrong!r} fails its checksum")
     except RuntimeError as error:  # a password, or an unknown method
-        raise ValueError(f"the zip file cannot be opened ({error}).") from None
+        raise InputError(f"the zip file cannot be opened ({error}).") from None
     file.seek(start)
     return archive.namelist()

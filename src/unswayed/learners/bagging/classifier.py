@@ -14,6 +14,7 @@ from unswayed.oracles.members import fit_member
 from unswayed.oracles.tree.bins import Bins
 from unswayed.oracles.tree.nodes import as_forest
 from unswayed.runtime.arrays import Floats
+from unswayed.runtime.errors import InputTypeError
 from unswayed.runtime.jobs import by_rows, run_jobs
 from unswayed.threats import Threat
 from unswayed.votes.majority import majority
@@ -91,7 +92,7 @@ class RobustBaggingClassifier(WeightedVoteClassifier):
 
     def _learn(self, sample: Sample) -> Vote:
         if self.estimator is not None and not hasattr(self.estimator, "fit"):
-            raise TypeError(
+            raise InputTypeError(
                 f"estimator must be a classifier, not {self.estimator!r}. A threat goes in threat=."
             )
         self.n_oracle_calls_ = check_whole(self.n_estimators, "n_estimators", 1)

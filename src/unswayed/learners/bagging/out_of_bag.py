@@ -10,6 +10,7 @@ from unswayed.estimator import Sample
 from unswayed.learners.bagging.bags import Bags
 from unswayed.oracles.robust_loss import examine
 from unswayed.runtime.arrays import Bools
+from unswayed.runtime.errors import InputError
 from unswayed.runtime.jobs import run_jobs
 from unswayed.votes.majority import majority
 from unswayed.votes.vote import Vote
@@ -27,7 +28,7 @@ def out_of_bag_accuracy(
     members leave out.
     """
     if len(sample) < 4:
-        raise ValueError(f"oob_score needs at least 4 rows, not {len(sample)} sample(s).")
+        raise InputError(f"oob_score needs at least 4 rows, not {len(sample)} sample(s).")
     rows = bags.order[-MAX_ROWS:]
     unseen = np.array([~np.isin(rows, bags.draw(seed)) for seed in bags.seeds]).T
     judged = unseen.any(axis=1)

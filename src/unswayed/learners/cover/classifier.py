@@ -11,6 +11,7 @@ from unswayed.learners.cover.halfspaces import halfspace_mixture
 from unswayed.learners.cover.intervals import interval_mixture
 from unswayed.learners.cover.plan import Plan
 from unswayed.learners.gibbs.mechanism import MixtureClassifier
+from unswayed.runtime.errors import InputError
 from unswayed.threats import Threat
 from unswayed.votes.mixtures import Decision
 from unswayed.votes.vote import Vote
@@ -91,7 +92,7 @@ class CoverGibbsClassifier(MixtureClassifier):
     def _learn(self, sample: Sample) -> Vote:
         named = isinstance(self.hypotheses, str) and self.hypotheses in _CLASSES
         if not named and not callable(self.hypotheses):
-            raise ValueError(
+            raise InputError(
                 f"hypotheses must be one of {_CLASSES} or a function that enumerates a cover, "
                 f"not {self.hypotheses!r}."
             )
@@ -107,7 +108,7 @@ class CoverGibbsClassifier(MixtureClassifier):
 
     def _plan(self, sample: Sample) -> Plan:
         if self.subsample not in ("blocks", "secret"):
-            raise ValueError(f"subsample must be 'blocks' or 'secret', not {self.subsample!r}.")
+            raise InputError(f"subsample must be 'blocks' or 'secret', not {self.subsample!r}.")
         # Shuffled positions spare a table that is sorted by class, and cost the proof nothing.
         order = np.random.default_rng(self.seed_).permutation(len(sample))
         first, self.scoring_rows_ = np.split(order, [max(len(sample) // 2, 1)])
@@ -125,7 +126,7 @@ class CoverGibbsClassifier(MixtureClassifier):
         if self.vc_dimension is not None:
             dimension = self.vc_dimension
         elif callable(self.hypotheses):
-            raise ValueError("With your own enumeration, pass vc_dimension or subsample_size.")
+            raise InputError("With your own enumeration, pass vc_dimension or subsample_size.")
         elif self.hypotheses == "halfspaces":
             dimension = n_columns + 1
         else:  # a choice among p columns adds about log2(p)

@@ -10,6 +10,7 @@ from unswayed.learners.cover.plan import Plan
 from unswayed.learners.gibbs.listed import ListMixture
 from unswayed.oracles.hypotheses import check_hypotheses, predicted_classes
 from unswayed.runtime.arrays import Ints
+from unswayed.runtime.errors import InputTypeError
 from unswayed.runtime.jobs import stop_if_cancelled
 from unswayed.votes.mixtures.logs import log_sum
 
@@ -39,7 +40,7 @@ def _cover(plan: Plan, enumerate_on: Callable[[Any], Iterable[Any]], rows: Ints)
     X = plan.sample.table.take(rows).source
     offered = enumerate_on(X)
     if not np.iterable(offered):
-        raise TypeError(f"An enumeration must yield hypotheses, not return {offered!r}.")
+        raise InputTypeError(f"An enumeration must yield hypotheses, not return {offered!r}.")
     listed = list(islice(offered, MAX_ENUMERATED // len(plan.blocks) + 1))
     plan.refuse_above(len(listed), MAX_ENUMERATED)
     cover: dict[bytes, Any] = {}

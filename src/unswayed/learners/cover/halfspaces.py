@@ -12,6 +12,7 @@ import numpy as np
 
 from unswayed.learners.cover.plan import MAX_COVER, Plan, chances, fingerprints
 from unswayed.runtime.arrays import Floats, Ints
+from unswayed.runtime.errors import InputError
 from unswayed.runtime.jobs import stop_if_cancelled
 from unswayed.votes.halfspaces import LinearMajority
 from unswayed.votes.halfspaces.terms import LARGEST, chunks
@@ -27,7 +28,7 @@ def halfspace_mixture(plan: Plan) -> tuple[HalfspaceMixture, Ints]:
     plan.require_two_classes("halfspaces")
     if schema.categorical.any():
         name = schema.names[schema.categorical.argmax()]
-        raise ValueError(f"Halfspaces need numbers, but column {name!r} is categorical.")
+        raise InputError(f"Halfspaces need numbers, but column {name!r} is categorical.")
     rank = min(len(schema.columns) + 1, k)
     counted = min(rank, MAX_COVER.bit_length())  # enough to refuse, in a number that can be printed
     plan.refuse_above(comb(k, counted) * 2**counted)

@@ -7,6 +7,7 @@ import numpy as np
 from unswayed.estimator import Sample
 from unswayed.learners.gibbs.mechanism import paper_beta
 from unswayed.runtime.arrays import Array, Floats, Ints
+from unswayed.runtime.errors import InputError
 from unswayed.runtime.limits import refuse_above
 from unswayed.votes.mixtures import Decision
 
@@ -38,7 +39,7 @@ class Plan:
 
     def require_two_classes(self, name: str) -> None:
         if len(self.sample.classes) > 2:
-            raise ValueError(f"Only binary classification is supported by {name}: use 'stumps'.")
+            raise InputError(f"Only binary classification is supported by {name}: use 'stumps'.")
 
 
 def fingerprints(count: int) -> Array:

@@ -16,6 +16,7 @@ from unswayed.learners.gibbs.union import UnionPosterior
 from unswayed.learners.public_randomness import draw_seed
 from unswayed.oracles.hypotheses import KeepsHypotheses, check_hypotheses
 from unswayed.oracles.raw_input import schema_or_raw
+from unswayed.runtime.errors import InputError
 from unswayed.threats import Threat
 from unswayed.votes.vote import Vote
 
@@ -120,13 +121,13 @@ class GibbsClassifier(KeepsHypotheses, MixtureClassifier):
 
     def _wants_trees(self, room: int, n_classes: int) -> bool:
         if self.hypotheses not in _CLASSES:
-            raise ValueError(
+            raise InputError(
                 f"hypotheses must be one of {_CLASSES} or a list, not {self.hypotheses!r}."
             )
         if self.hypotheses == "auto":
             return room >= _FEWEST_TESTS and (self.reference is not None or n_classes > 2)
         if self.hypotheses == "trees" and room < 1:
-            raise ValueError(
+            raise InputError(
                 f"With {n_classes:,} classes, this many columns are past the limit for trees of "
                 "depth 2. Use fewer columns, or hypotheses='stumps'."
             )

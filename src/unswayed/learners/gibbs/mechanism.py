@@ -15,6 +15,7 @@ from unswayed.columns import Schema
 from unswayed.estimator import check_real, check_whole
 from unswayed.learners.poisoning import PoisoningClassifier
 from unswayed.runtime.arrays import Array, Floats, Ints, require
+from unswayed.runtime.errors import InputError
 from unswayed.votes.mixtures import Decision, Mixture
 
 MAX_WEIGHTS = 2**28
@@ -54,7 +55,7 @@ class MixtureClassifier(PoisoningClassifier):
         if self.beta is None:
             return None
         if not _BETAS[0] < check_real(self.beta, "beta", 0.0) < _BETAS[1]:
-            raise ValueError(f"beta must be above 0 and below {_BETAS[1]}, not {self.beta!r}.")
+            raise InputError(f"beta must be above 0 and below {_BETAS[1]}, not {self.beta!r}.")
         return float(self.beta)
 
 

@@ -22,6 +22,7 @@ from unswayed.learners.quantile_stumps import reference_stumps
 from unswayed.oracles.raw_input import schema_or_raw
 from unswayed.oracles.tree import RobustTreeClassifier
 from unswayed.runtime.arrays import Array, Floats, Ints
+from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.runtime.limits import refuse_above
 from unswayed.threats import NumericThreat, Threat
 from unswayed.votes.majority import Majority
@@ -127,9 +128,9 @@ class PartitionClassifier(PoisoningClassifier):
             return super()._schema(X)
         cells = np.array(X, object)
         if cells.ndim != 1 or not any(isinstance(cell, str) for cell in cells):
-            raise ValueError("X must be a table, or hold one text for each row: flatten it.")
+            raise InputError("X must be a table, or hold one text for each row: flatten it.")
         if self.estimator is None:
-            raise ValueError("X is a list of texts: pass as estimator a pipeline that reads them.")
+            raise InputError("X is a list of texts: pass as estimator a pipeline that reads them.")
         return Schema()
 
     def _threat(self) -> Threat:
@@ -159,9 +160,9 @@ class PartitionClassifier(PoisoningClassifier):
     def _learner(self, sample: Sample, plan: Plan) -> Any:
         if self.estimator is not None:
             if self.reference is not None:
-                raise ValueError("reference is for the default members: pass it or estimator.")
+                raise InputError("reference is for the default members: pass it or estimator.")
             if isinstance(self.estimator, BaseEstimator) and is_regressor(self.estimator):
-                raise TypeError(f"estimator must be a classifier, not {self.estimator!r}.")
+                raise InputTypeError(f"estimator must be a classifier, not {self.estimator!r}.")
             _require_no_clock(self.estimator)
             return self.estimator
         threat, reference = sample.threat, self._reference(sample)
@@ -197,7 +198,7 @@ def _require_no_clock(estimator: Any) -> None:
     """A fit that stops on time can end elsewhere in a refit, with no row changed."""
     for name, value in clone(estimator).get_params().items():
         if name.endswith("time_limit") and isinstance(value, Real) and 0 < float(value) < np.inf:
-            raise ValueError(
+            raise InputError(
                 f"estimator has {name}={value!r}, so its fit depends on the clock and no "
                 f"certificate would hold: set {name}=None."
             )

@@ -17,6 +17,7 @@ from unswayed.learners.partition.plan import Plan
 from unswayed.learners.poisoning import CATEGORY_BUCKETS
 from unswayed.learners.row_hash import content_order, count_copies
 from unswayed.runtime.arrays import Array, Ints
+from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.threats import Threat
 
 _LABEL, _KEY, _MEMBER = (f"__unswayed_{name}__" for name in ("label", "key", "member"))
@@ -36,11 +37,13 @@ class ScatteredSample(Sample):
         import dask.dataframe as dd
 
         if not isinstance(y, dd.Series):
-            raise TypeError("X is a Dask DataFrame, so y must be a Dask Series of the same rows.")
+            raise InputTypeError(
+                "X is a Dask DataFrame, so y must be a Dask Series of the same rows."
+            )
         frame = X.assign(**{_LABEL: y})
         surveys = dask.compute(*map(dask.delayed(_survey), frame.to_delayed()))
         if not any(surveys):
-            raise ValueError("X is empty: it has no rows.")
+            raise InputError("X is empty: it has no rows.")
         schemas, by_chunk, examples = zip(*filter(None, surveys), strict=True)
         labels = np.concatenate(by_chunk)
         classes = encode_labels(labels, len(labels))[0]
@@ -83,7 +86,7 @@ def _survey(chunk: pd.DataFrame) -> tuple[Schema, Array, pd.DataFrame] | None:
         return None
     cells, labels = _cells(chunk), np.asarray(chunk[_LABEL].drop_duplicates())
     if pd.isna(labels).any():
-        raise ValueError("y is missing (NaN) in some rows: label or drop them.")
+        raise InputError("y is missing (NaN) in some rows: label or drop them.")
     classes = encode_labels(labels, len(labels))[0]
     return Schema.infer(cells, CATEGORY_BUCKETS), classes, cells.iloc[:1].copy()
 

@@ -6,6 +6,7 @@ from importlib import import_module
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
+from unswayed.runtime.errors import InputError
 from unswayed.theory.results import Result
 from unswayed.theory.sampling import Trials
 
@@ -42,7 +43,7 @@ def reproduce(
     chosen = [names] if isinstance(names, str) else list(names or EXPERIMENTS)
     for name in chosen:
         if name not in EXPERIMENTS:
-            raise ValueError(
+            raise InputError(
                 f"There is no experiment {name!r}. Choose from: {', '.join(EXPERIMENTS)}."
             )
 

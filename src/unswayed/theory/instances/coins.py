@@ -15,6 +15,7 @@ from scipy.stats import binom, hypergeom
 
 from unswayed.estimator import check_real, check_whole
 from unswayed.runtime.arrays import Floats, Ints
+from unswayed.runtime.errors import InputError
 from unswayed.runtime.limits import refuse_above
 from unswayed.theory.bounds import temperature
 
@@ -94,7 +95,7 @@ class Coins:
         """
         budget, chances = check_whole(budget, "budget", 0), _label_chances(biases)
         if not np.all(np.greater_equal(shift, 0)):
-            raise ValueError(f"shift must be 0 or more, not {shift!r}.")
+            raise InputError(f"shift must be 0 or more, not {shift!r}.")
         agree, disagree, masses = self._counts(np.clip(chances - np.asarray(shift), 0, 1).ravel())
         flips = np.minimum(agree, budget)
         planted = np.minimum(budget - flips, self.n - agree - disagree)
@@ -144,7 +145,7 @@ def _label_chances(biases: ArrayLike) -> Floats:
     """The chances of the labels 1 and 0, on a new first axis."""
     ones = np.asarray(biases, np.float64)
     if not (ones.size and np.all((ones >= 0) & (ones <= 1))):
-        raise ValueError(f"A coin's bias must lie between 0 and 1, not {biases!r}.")
+        raise InputError(f"A coin's bias must lie between 0 and 1, not {biases!r}.")
     return np.array([ones, 1 - ones])
 
 

@@ -15,6 +15,7 @@ import pandas as pd
 from unswayed.columns import Column, Schema, canonical, open_frame
 from unswayed.columns.frames import Frame
 from unswayed.runtime.arrays import Ints
+from unswayed.runtime.errors import InputError
 from unswayed.votes.importers.copies import behaves_as
 
 _LIBRARIES = ("xgboost", "lightgbm")
@@ -71,7 +72,7 @@ class SavedBooster:
         elif content.startswith(b"{") and b"learner" in content:
             library = "xgboost"
         else:
-            raise ValueError(
+            raise InputError(
                 f"{name!r} is not a whole model as XGBoost (JSON or UBJSON) or LightGBM (text) "
                 "saves it. Pickles are never opened."
             )
@@ -80,7 +81,7 @@ class SavedBooster:
             return cls(load(content))
         except Exception as error:  # each library has errors of its own
             reason = str(error).partition("Stack trace")[0].strip()
-            raise ValueError(f"{library} cannot read {name!r}: {reason}") from None
+            raise InputError(f"{library} cannot read {name!r}: {reason}") from None
 
     @cached_property
     def schema(self) -> Schema:
@@ -117,7 +118,7 @@ class SavedBooster:
                 categories = [value for value in known if value is not None]
                 columns[column.name] = pd.Categorical(values, categories)
             elif frame.kinds[place] == "category":
-                raise ValueError(
+                raise InputError(
                     f"Column {column.name!r} is categorical, but the saved model stores no "
                     "categories for it: pass the numbers that it was trained on."
                 )

@@ -9,6 +9,7 @@ import pandas as pd
 from unswayed.columns import Category, Column, canonical
 from unswayed.columns.frames import Frame
 from unswayed.columns.values import factorize
+from unswayed.runtime.errors import InputError
 from unswayed.runtime.limits import MAX_CATEGORIES, refuse_above
 from unswayed.votes.importers.copies import Coding, refuse
 from unswayed.votes.importers.steps import Lane
@@ -21,7 +22,7 @@ class CodeColumn(Column):
     def code(self, value: Any) -> float:
         code, value = super().code(value), canonical(value)
         if code == self.n_codes - 1 and not (isinstance(value, int) and abs(value) < 2**24):
-            raise ValueError(
+            raise InputError(
                 f"Column {self.name!r} holds category codes, which are whole numbers below "
                 f"2**24: {value!r} is not one."
             )

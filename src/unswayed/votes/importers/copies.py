@@ -9,6 +9,7 @@ from scipy.sparse import issparse
 
 from unswayed.columns import canonical
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints, require
+from unswayed.runtime.errors import InputError
 from unswayed.runtime.limits import refuse_above
 from unswayed.votes.forest import Forest
 from unswayed.votes.vote import Vote
@@ -86,7 +87,7 @@ def dense(rows: Any) -> Array:
 def refuse(model: Any, reason: str) -> NoReturn:
     """Say which model, step or feature cannot be mirrored exactly."""
     name = model if isinstance(model, str) else type(model).__name__
-    raise ValueError(f"{name} cannot be verified: {reason}.")
+    raise InputError(f"{name} cannot be verified: {reason}.")
 
 
 def behaves_as(model: Any, kinds: Any, *methods: str) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 
 from unswayed.columns import Schema, Table
 from unswayed.runtime.arrays import Floats, Ints
+from unswayed.runtime.errors import InputError
 from unswayed.threats import Region
 from unswayed.votes.vote import Search, Vote
 
@@ -57,7 +58,7 @@ class Guarded(Vote):
             for names in swaps[place].names:
                 for code, value in names.items():
                     if code % (column.n_codes + 1) in slots:
-                        raise ValueError(
+                        raise InputError(
                             f"The threat swaps column {column.name!r} to {value!r}, which this "
                             "model was not trained on and has no answer for."
                         )

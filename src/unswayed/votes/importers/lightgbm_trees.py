@@ -11,6 +11,7 @@ from scipy.sparse import issparse
 
 from unswayed.columns import open_frame
 from unswayed.runtime.arrays import Array, Floats, Ints, require
+from unswayed.runtime.errors import InputError
 from unswayed.votes.importers.copies import (
     DAMAGED,
     Blank,
@@ -179,7 +180,7 @@ def _is_read_raw(inputs: Any) -> bool:
     if isinstance(frame.native, np.ndarray | pd.DataFrame):
         return False
     if set(frame.kinds) - {"number", "flag"}:  # on these, its `predict` can end the process
-        raise ValueError("LightGBM reads categories only from pandas frames: use X.to_pandas().")
+        raise InputError("LightGBM reads categories only from pandas frames: use X.to_pandas().")
     return True
 
 
@@ -220,7 +221,7 @@ def _codings(booster: lightgbm.Booster, inputs: Any) -> dict[int, Coding]:
     columns = [j for j, dtype in dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
     stored = booster.pandas_categorical
     if len(columns) != len(stored or ()):
-        raise ValueError(
+        raise InputError(
             f"LightGBM was trained on {len(stored or ())} pandas categorical columns, but is "
             f"given {len(columns)}: pass rows with the column types of training."
         )

@@ -10,6 +10,7 @@ import pandas as pd
 
 from unswayed.columns import Column, Schema, Table, open_frame, take_rows
 from unswayed.runtime.arrays import Ints
+from unswayed.runtime.errors import InputError
 from unswayed.votes.forest import Forest
 from unswayed.votes.halfspaces import LinearScores
 from unswayed.votes.importers.boosters import SavedBooster, library_of, reader
@@ -42,7 +43,7 @@ def mirror(steps: list[Any], last: Any, own: Subject | None, X: Any) -> tuple[Sc
         first = last = last.classifier
     names = column_names(frame, first)
     if len(lanes) != last.n_features_in_:
-        raise ValueError(
+        raise InputError(
             f"X has {len(lanes)} features, but {type(last).__name__} is expecting "
             f"{last.n_features_in_} features as input."
         )

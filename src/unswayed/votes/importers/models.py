@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from unswayed.columns import Schema
 from unswayed.runtime.arrays import Array
+from unswayed.runtime.errors import InputTypeError
 from unswayed.votes.importers.boosters import as_classifier
 from unswayed.votes.importers.copies import behaves_as, refuse
 from unswayed.votes.importers.mirroring import mirror
@@ -97,7 +98,7 @@ def _classes(model: Any) -> Array:
         check_is_fitted(model)
     classes = getattr(model, "classes_", None)
     if classes is None or not hasattr(model, "predict"):
-        raise TypeError(
+        raise InputTypeError(
             f"{type(model).__name__} cannot be verified: it is not a fitted classifier, "
             "with classes_ and predict."
         )

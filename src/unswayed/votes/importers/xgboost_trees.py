@@ -14,6 +14,7 @@ from scipy.sparse import issparse
 
 from unswayed.columns import open_frame
 from unswayed.runtime.arrays import Array, Floats, Ints
+from unswayed.runtime.errors import InputError
 from unswayed.votes.forest import Forest
 from unswayed.votes.importers import ubjson
 from unswayed.votes.importers.copies import (
@@ -301,5 +302,5 @@ def _next_known(ranked: list[tuple[Any, int]], value: Any) -> float:
     alike = isinstance(value, str) == isinstance(ranked[0][0], str)
     place = bisect_left(ranked, (value, 0)) if alike else len(ranked)
     if place == len(ranked):
-        raise ValueError(f"XGBoost rejects the category {value!r}, which it was not trained on.")
+        raise InputError(f"XGBoost rejects the category {value!r}, which it was not trained on.")
     return ranked[place][1]
