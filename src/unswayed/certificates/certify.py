@@ -55,7 +55,7 @@ def certify(
     prediction = by_rows(lambda part: np.asarray(subject.predict(part.source)), table, spread)
     claims = Claims.about(prediction, y, subject.classes, threat)
     if isinstance(threat, Choices):
-        return certify_choices(subject, X, claims, threat)
+        return certify_choices(subject, X, claims, threat, seconds)
     assert isinstance(threat, NumericThreat)
     require_faithful(subject, table, claims.prediction)
     return _certify_region(subject, table, claims, threat, seconds, n_jobs)

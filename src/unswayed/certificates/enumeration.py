@@ -18,7 +18,9 @@ from unswayed.votes.subject import Subject
 _VARIANTS_PER_BATCH = 20_000
 
 
-def certify_choices(subject: Subject, X: Any, claims: Claims, threat: Choices) -> Certificates:
+def certify_choices(
+    subject: Subject, X: Any, claims: Claims, threat: Choices, time_limit: float
+) -> Certificates:
     """A row is robust if every variant gets its label, and survives what all variants survive."""
     witness = split_rows(X)
     broken, radius = ~claims.right, np.full(len(witness), np.inf)
