@@ -46,7 +46,7 @@ def examine(
     if isinstance(sample.threat, Choices):
         refuse_tolerance(sample)
         claims = Claims(classes[predicted], sample.labels, right, sample.moves)
-        result = certify_choices(subject, table.source, claims, sample.threat)
+        result = certify_choices(subject, table.source, claims, sample.threat, time_limit)
         return Outcome(result.verdict == ROBUST, result.verdict != ROBUST, result.witness)
     if sample.threat == Box():
         return Outcome(right, ~right, table.source)
