@@ -8,6 +8,7 @@ from typing import Annotated
 from cyclopts import App, Group, Parameter
 
 import unswayed
+from unswayed.cli.booster_options import ConventionOptions, Conventions
 from unswayed.cli.exits import Exit
 from unswayed.cli.options import (
     Attacker,
@@ -194,6 +195,7 @@ def verify(
     min_accuracy: MinAccuracy = None,
     time_limit: TimeLimit = 1.0,
     attacker: AttackerOptions = Attacker(),
+    conventions: ConventionOptions = Conventions(),
     layout: LayoutOptions = Layout(),
     running: RunningOptions = Running(),
 ) -> Exit:
@@ -225,7 +227,7 @@ def verify(
 
     files = verifying.Files(model, table, output, witnesses)
     return verifying.verify(
-        files, target, classes, id, min_accuracy, time_limit, attacker, layout, running
+        files, target, classes, id, min_accuracy, time_limit, attacker, conventions, layout, running
     )
 
 

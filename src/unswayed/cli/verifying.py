@@ -11,6 +11,7 @@ from rich.console import RenderableType
 import unswayed
 from unswayed.certificates import Certificates
 from unswayed.cli import terminal
+from unswayed.cli.booster_options import Conventions
 from unswayed.cli.exits import Exit, UsageError
 from unswayed.cli.options import STANDARD_OUTPUT, Attacker, Running
 from unswayed.cli.session import check_paths, judge, prove, threat_of, working
@@ -99,6 +100,7 @@ def verify(
     min_accuracy: float | None,
     time_limit: float,
     attacker: Attacker,
+    conventions: Conventions,
     layout: Layout,
     running: Running,
 ) -> Exit:

@@ -60,9 +60,17 @@ def saved_schema(path: str | os.PathLike[str]) -> Schema:
 
 @dataclass(frozen=True, eq=False)
 class SavedBooster:
-    """A booster from a file. It finds its columns by name, and takes categories in any type."""
+    """A booster from a file. It finds its columns by name, and takes categories in any type.
+
+    missing
+        The number that XGBoost is told stands for missing, which its files do not hold.
+    raw_cut
+        The margin above which XGBoost's binary:logitraw is read as class 1.
+    """
 
     classifier: Any
+    missing: float = np.nan
+    raw_cut: float = 0.0
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "SavedBooster":
