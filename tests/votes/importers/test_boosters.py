@@ -331,3 +331,14 @@ def test_an_old_xgboost_is_refused_only_with_categories(monkeypatch):
         certify(xgb(enable_categorical=True).fit(X, y), X, threat=Box())
     X, y = numbers(0, 2, 0.1)
     assert certify(xgb().fit(X, y), X, threat=Box()).proven_accuracy() == 1
+
+
+@pytest.mark.parametrize("form", ["json", "ubj"])
+def test_a_file_from_before_category_lists_is_refused(form, tmp_path):
+    X, y = mixed()
+    X = X.astype({"size": "category"}).drop(columns="the colour")
+    content = xgb(enable_categorical=True).fit(X, y).get_booster().save_raw(form)
+    old = {"json": b'version":[3,0,5]}', "ubj": b"version[#L" + (3).to_bytes(8) + b"i\3i\0i\5}"}
+    (tmp_path / "old").write_bytes(content[: content.rindex(b"version")] + old[form])
+    with pytest.raises(ValueError, match=r"before version 3\.1.*which category has which code"):
+        certify(tmp_path / "old", X.astype(float), threat=Box(1))

@@ -30,6 +30,13 @@ def split_dump(dump: bytes) -> tuple[dict[str, Any], bytes]:
     return _read(dump[:start] + dump[end:], 0)[0], dump[start:end]
 
 
+def version_of(content: bytes) -> tuple[int, ...]:
+    """The version of XGBoost that wrote a file, in this format or in JSON."""
+    if in_json := re.findall(rb'"version"\s*:\s*\[([\d\s,]+)]', content):
+        return tuple(map(int, in_json[-1].split(b",")))
+    return tuple(map(int, _read(content, content.rindex(b"version[") + len("version"))[0]))
+
+
 def has_vector_leaves(trees: bytes) -> bool:
     key = _key("size_leaf_vector")
     return int(_read(trees, trees.rindex(key) + len(key))[0]) > 1

@@ -43,20 +43,33 @@ _MANY_CLASSES = ("multi:softprob", "multi:softmax")
 # A sigmoid or softmax is an exponential, a sum and a quotient, each good to 2 units in the last
 # place. So margins that are this far apart keep their order.
 _LAST_STEPS = 16 * UNIT_32
+_WHOLE_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"), start=9))
 
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """A raw booster that predicts labels, from its first `n_rounds` rounds (0 is all)."""
+    """A raw booster that predicts labels, from its first `n_rounds` rounds (0 is all).
+
+    missing
+        The number that stands for missing, besides NaN. No file stores it.
+    raw_cut
+        The margin above which binary:logitraw means class 1.
+    saved_by
+        The version of XGBoost that wrote the file, if it came from one.
+    """
 
     booster: xgboost.Booster
     n_rounds: int = 0
+    missing: float = np.nan
+    raw_cut: float = 0.0
+    saved_by: tuple[int, ...] | None = None
 
     @classmethod
     def load(cls, content: bytes) -> "Classifier":
         """A file that an estimator saved stops where that estimator does; any other does not."""
         booster = xgboost.Booster(model_file=bytearray(content))
-        return cls(booster, _best_rounds(booster) if booster.attr("scikit_learn") else 0)
+        n_rounds = _best_rounds(booster) if booster.attr("scikit_learn") else 0
+        return cls(booster, n_rounds, saved_by=ubjson.version_of(content))
 
     @property
     def _settings(self) -> dict[str, Any]:
@@ -74,15 +87,25 @@ class Classifier:
     def feature_names_in_(self) -> list[str] | None:
         return None if self.booster.feature_names is None else list(self.booster.feature_names)
 
-    def categories(self) -> dict[int, list[Any]]:
-        """The categories that the model stores, by column."""
+    def categories(self) -> dict[int, pd.Index]:
+        """The categories that the model stores, by column.
+
+        Whole numbers have the type of training, which XGBoost demands of a frame's categories.
+        """
         if "c" not in (self.booster.feature_types or ()):
             return {}
+        if self.saved_by and self.saved_by < (3, 1):
+            refuse(
+                "This XGBoost file",
+                "it has categorical columns, but before version 3.1 XGBoost did not store which "
+                "category has which code. Load it as an xgboost.Booster and pass pandas "
+                "categoricals with exactly the categories of training, or train it again",
+            )
         stored = _stored_categories(_trees_of(_dump(self.booster)[0]))
         return {column: _decoded(values, None) for column, values in stored.items()}
 
     def predict(self, X: Any) -> Ints:
-        rows = xgboost.DMatrix(X, enable_categorical=True)
+        rows = xgboost.DMatrix(X, missing=self.missing, enable_categorical=True)
         output = self.booster.predict(
             rows,
             iteration_range=(0, self.n_rounds),
@@ -90,14 +113,15 @@ class Classifier:
         )
         objective = self._settings["objective"]["name"]
         if objective in _CUTS:
-            return (output > _CUTS[objective]).astype(np.int64)
+            cut = self.raw_cut if objective == "binary:logitraw" else _CUTS[objective]
+            return (output.astype(np.float64) > cut).astype(np.int64)
         return output.argmax(axis=1) if output.ndim == 2 else output.astype(np.int64)
 
 
 def copy_model(model: Any, inputs: Any) -> Copy | None:
     """The copy of a classifier that is given `inputs`, or None for another kind of model."""
     if isinstance(model, Classifier):
-        return _copy(model.booster, model.n_rounds, inputs, np.nan, 0.0)
+        return _copy(model.booster, model.n_rounds, inputs, model.missing, model.raw_cut)
     if not behaves_as(model, xgboost.XGBClassifier):
         return None
     booster = model.get_booster()
@@ -240,14 +264,14 @@ def _blank(forest: Forest, inputs: Any, missing: float) -> Blank | None:
     return Blank(low, last_at_most(marker.astype(np.float64))[0], everywhere)
 
 
-def _stored_categories(ensemble: dict[str, Any]) -> dict[int, list[Any]]:
+def _stored_categories(ensemble: dict[str, Any]) -> dict[int, list[bytes] | Array]:
     """Whole numbers, or text as bytes. XGBoost has stored them since version 3.1."""
-    stored = {}
+    stored: dict[int, list[bytes] | Array] = {}
     for column, entry in enumerate(ensemble.get("cats", {}).get("enc", ())):
         if len(entry.get("offsets", ())):
             stored[column] = _cut(entry["values"].tobytes(), entry["offsets"])
         elif len(entry["values"]):
-            stored[column] = entry["values"].tolist()
+            stored[column] = np.asarray(entry["values"]).astype(_WHOLE_TYPES[entry["type"]])
     return stored
 
 
@@ -255,17 +279,17 @@ def _cut(text: bytes, offsets: Ints) -> list[bytes]:
     return [text[start:end] for start, end in pairwise(offsets)]
 
 
-def _decoded(stored: list[Any], given: list[Any] | None) -> list[Any]:
+def _decoded(stored: list[bytes] | Array, given: list[Any] | None) -> pd.Index:
     """The stored categories as values.
 
     XGBoost cuts a pandas column's UTF-8 bytes at the offsets of its characters, which garbles
     other text than ASCII. Such a column works only with exactly the categories of training.
     """
-    if not isinstance(stored[0], bytes):
-        return stored
+    if isinstance(stored, np.ndarray):
+        return pd.Index(stored)
     names = [str(value) for value in given or ()]
     if all(text.isascii() for text in (*stored, *names)):
-        return [text.decode() for text in stored]
+        return pd.Index([text.decode() for text in stored])
     garbled = _cut("".join(names).encode(), np.cumsum([0, *map(len, names)]))
     if garbled != stored or len(set(stored)) < len(stored):
         refuse(
@@ -273,10 +297,10 @@ def _decoded(stored: list[Any], given: list[Any] | None) -> list[Any]:
             "XGBoost garbles categories that are not ASCII, unless they come in a pandas column "
             "with exactly the categories of training",
         )
-    return names
+    return pd.Index(names)
 
 
-def _codings(stored: dict[int, list[Any]], inputs: Any) -> dict[int, Coding]:
+def _codings(stored: dict[int, list[bytes] | Array], inputs: Any) -> dict[int, Coding]:
     """Frames are recoded to the stored categories; an array holds the codes themselves."""
     if issparse(inputs) or isinstance(inputs, np.ndarray | list):
         return {}
@@ -287,7 +311,7 @@ def _codings(stored: dict[int, list[Any]], inputs: Any) -> dict[int, Coding]:
         dtype = inputs.dtypes.iloc[column] if isinstance(inputs, pd.DataFrame) else None
         given = dtype.categories.tolist() if isinstance(dtype, pd.CategoricalDtype) else None
         if column in stored:
-            known = _decoded(stored[column], given)
+            known = _decoded(stored[column], given).tolist()
             ranked = sorted((value, code) for code, value in enumerate(known))
             codings[column] = Coding(known, partial(_next_known, ranked))
         elif given is not None:
