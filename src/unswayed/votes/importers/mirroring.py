@@ -40,7 +40,7 @@ def mirror(steps: list[Any], last: Any, own: Subject | None, X: Any) -> tuple[Sc
     if isinstance(last, SavedBooster):
         lanes = [lanes[place] for place in last.locate(frame)]
         steps, given = [last], last.transform(row)
-        first = last = last.classifier
+        first = last = _told(last)
     names = column_names(frame, first)
     if len(lanes) != last.n_features_in_:
         raise InputError(
@@ -68,6 +68,13 @@ def mirror(steps: list[Any], last: Any, own: Subject | None, X: Any) -> tuple[Sc
     variants = inputs.variants() if steps and not isinstance(copy.vote, LinearScores) else [inputs]
     pulled = [_pulled(vote, copy.blank, each) for each in variants for vote in votes]
     return schema, _guarded(pulled, inputs.rejected(), replay)
+
+
+def _told(saved: SavedBooster) -> Any:
+    """A file's classifier, with what XGBoost has to be told besides."""
+    if library_of(saved.classifier) != "xgboost":
+        return saved.classifier
+    return replace(saved.classifier, missing=saved.missing, raw_cut=saved.raw_cut)
 
 
 def _transform(steps: list[Any], rows: Any) -> Any:
