@@ -120,7 +120,7 @@ class VoteClassifier(ClassifierMixin, BaseEstimator):
         threat = self._threat()
         tolerance = check_real(getattr(self, "tolerance", 0.0), "tolerance", 0.0)
         table = Table.read(X, self._schema(X))
-        classes, labels = encode_labels(y, len(table))
+        classes, labels = encode_labels(y, len(table), getattr(self, "classes", None))
         weights = _check_weights(sample_weight, len(table))
         sample = Sample(table, labels, weights, classes, threat, tolerance)
         return sample if weights.all() else sample.take(np.flatnonzero(weights))

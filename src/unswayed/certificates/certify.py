@@ -8,7 +8,7 @@ import numpy as np
 
 from unswayed.certificates.claims import Claims
 from unswayed.certificates.enumeration import certify_choices
-from unswayed.certificates.radius import has_step, poison_radius, radius_at_rest
+from unswayed.certificates.radius import has_step, radius_at_rest, radius_from_gaps
 from unswayed.certificates.results import Certificates, verdicts
 from unswayed.certificates.searching import check_time_limit, search_and_replay
 from unswayed.certificates.subjects import require_faithful, subject_of
@@ -82,9 +82,7 @@ def _certify_region(
         search = search_and_replay(subject, region, labels, rows, time_limit, n_jobs, poisoned)
         broken = ~claims.right | search.found
         held = search.holds & ~broken
-        radius[held] = (
-            poison_radius(search.gaps[held], labels[held], subject.step) if poisoned else 0
-        )
+        radius[held] = radius_from_gaps(subject, search.gaps[held], labels[held]) if poisoned else 0
         witness, changed = region.decode(search.points), differing(search.points, table.points)
     still = np.flatnonzero(claims.right & ~moving)
     radius[still] = radius_at_rest(subject, table.take(still), labels[still])

@@ -26,6 +26,11 @@ def poison_radius(gaps: Floats, labels: Ints, step: float | Floats) -> Floats:
     return np.maximum(edits.min(axis=1), 0)
 
 
+def radius_from_gaps(subject: Subject, gaps: Floats, labels: Ints) -> Floats:
+    """Poison radii of rows that win by these gaps at least."""
+    return np.minimum(poison_radius(gaps, labels, subject.step), subject.max_radius)
+
+
 def has_step(subject: Subject) -> bool:
     return bool(np.isfinite(subject.step).any())
 
@@ -35,5 +40,5 @@ def radius_at_rest(subject: Subject, table: Table, labels: Ints) -> Floats:
     if not has_step(subject) or not len(table):
         return np.zeros(len(table))
     if subject.radius_at is not None:
-        return subject.radius_at(table, labels)
-    return poison_radius(subject.vote.leads(table, labels), labels, subject.step)
+        return np.minimum(subject.radius_at(table, labels), subject.max_radius)
+    return radius_from_gaps(subject, subject.vote.leads(table, labels), labels)

@@ -26,6 +26,15 @@ class PoisoningClassifier(VoteClassifier):
 
     Categories are hashed, so a new one renumbers no other.
 
+    Parameters
+    ----------
+    classes
+        All the labels there are. A class may then have no rows, any other label is an error, and
+        the labels put no cap on radii.
+    fixed_kinds
+        True says that no row has a say in any column's kind or type, as the caller has settled
+        them. They are then taken as they come, with no count and no cap.
+
     Attributes
     ----------
     seed_
@@ -35,7 +44,15 @@ class PoisoningClassifier(VoteClassifier):
     step_
         The most that one inserted or deleted row moves a lead. Infinite, so that no poison
         radius is above 0, if `reference` was taken from the training table.
+    max_radius_
+        No poison radius is above this. A caller whose own reading of the rows withstands fewer
+        edits lowers it after `fit`; model files keep it.
     """
+
+    # Defaults for models that were saved without these.
+    classes: Any = None
+    fixed_kinds: bool = False
+    max_radius_: float = np.inf
 
     budget: int
     random_state: Any
@@ -46,6 +63,7 @@ class PoisoningClassifier(VoteClassifier):
     def fit_sample(self, sample: Sample) -> Self:
         """Fit on rows that are already checked and encoded, under the sample's threat."""
         self.__dict__.pop("vote_", None)  # or a failed refit pairs the old vote with a new step
+        self.max_radius_ = np.inf
         self.seed_ = draw_seed(self.random_state, fresh=self._needs_fresh_seed())
         threshold = getattr(self, "threshold", 0.5)
         self.public_weights_ = public_weights(threshold, len(sample.classes), self.seed_)
@@ -61,7 +79,7 @@ class PoisoningClassifier(VoteClassifier):
         return self
 
     def as_subject(self) -> Subject:
-        return replace(super().as_subject(), step=self.step_)
+        return replace(super().as_subject(), step=self.step_, max_radius=self.max_radius_)
 
     def _needs_fresh_seed(self) -> bool:
         return is_random(getattr(self, "threshold", 0.5))

@@ -16,6 +16,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clo
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from unswayed.columns import count_rows
+from unswayed.columns.labels import encode_labels
 from unswayed.runtime.arrays import Array, Floats
 from unswayed.runtime.errors import InputError
 
@@ -83,30 +85,48 @@ class PublicRandomnessClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstima
         By default a `GibbsClassifier`.
     threshold
         "random", or a fixed r, which makes a deterministic learner with no such guarantee.
+    classes
+        All the labels there are, so that no row can change the draw by adding or removing one.
     random_state
         None draws a new `seed_`.
     """
 
+    # Defaults for models that were saved without these.
+    classes: Any = None
+    max_radius_: float = np.inf
+
     def __init__(
-        self, estimator: Any = None, *, threshold: float | str = "random", random_state: Any = None
+        self,
+        estimator: Any = None,
+        *,
+        threshold: float | str = "random",
+        classes: Any = None,
+        random_state: Any = None,
     ) -> None:
         self.estimator = estimator
         self.threshold = threshold
+        self.classes = classes
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
         if not hasattr(self._given(), "predict_proba"):
             raise InputError(f"{self.estimator!r} has no predict_proba to threshold.")
         self.seed_ = draw_seed(self.random_state, fresh=is_random(self.threshold))
-        self.estimator_ = clone(self._given()).fit(X, y)
-        self.classes_ = self.estimator_.classes_
+        learner, declared = clone(self._given()), None
+        if self.classes is not None:
+            declared = encode_labels(y, count_rows(X), self.classes)[0]
+            if "classes" in learner.get_params():
+                learner.set_params(classes=self.classes)
+        self.estimator_ = learner.fit(X, y)
+        self.classes_ = self.estimator_.classes_ if declared is None else declared
         self.public_weights_ = public_weights(self.threshold, len(self.classes_), self.seed_)
         return self
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
-        scores = self.estimator_.predict_proba(X) * self.public_weights_
-        return self.classes_[scores.argmax(axis=1)]
+        places = (self.estimator_.classes_[:, None] == self.classes_).argmax(axis=1)
+        scores = self.estimator_.predict_proba(X) * self.public_weights_[places]
+        return self.classes_[places[scores.argmax(axis=1)]]
 
     @property
     def n_features_in_(self) -> int:

@@ -28,6 +28,8 @@ class Subject:
         can prove more than its step does.
     mirrored
         The vote copies another library's model, so the two are compared before any proof.
+    max_radius
+        No poison radius is above this, as more edits could change what all rows share.
     """
 
     schema: Schema
@@ -38,3 +40,4 @@ class Subject:
     step: float | Floats = np.inf
     radius_at: Callable[[Table, Ints], Floats] | None = None
     mirrored: bool = False
+    max_radius: float = np.inf

@@ -39,6 +39,8 @@ def check_fitted(model: Any) -> None:
     if isinstance(model, PoisoningClassifier):
         _check_step(model.step_, len(classes))
         _check_public_draw(model)
+        cap = model.max_radius_
+        require(type(cap) in (int, float) and cap >= 0, "the cap on radii is not a count")
     if isinstance(model, PublicRandomnessClassifier):
         _check_wrapper(model)
 

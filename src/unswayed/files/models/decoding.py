@@ -17,6 +17,7 @@ from unswayed.runtime.errors import InputError
 MAX_DEPTH = 64
 
 _LONGEST_EMPTY_SIDE = 2**24
+_DEFAULTED = ("max_radius_",)  # no other fitted attribute may hide one of its class
 # Other names could make pandas import a package. Their columns stay as objects.
 _PANDAS_TYPES = (
     *("category", "str", "string", "boolean", "Float32", "Float64"),
@@ -112,7 +113,7 @@ def _frame(columns: tuple[Any, ...]) -> pd.DataFrame:
 
 def _with_state(model: Any, fitted: dict[str, Any]) -> Any:
     for name in fitted:
-        allowed = is_fitted_name(name) and not hasattr(type(model), name)
+        allowed = is_fitted_name(name) and (name in _DEFAULTED or not hasattr(type(model), name))
         require(allowed, f"{name!r:.60} is not a fitted attribute")
     vars(model).update(fitted)
     if fitted:

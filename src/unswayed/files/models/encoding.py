@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from unswayed.columns.labels import sorted_classes
 from unswayed.files.models.archive import ELEMENT_TYPES, Pools
 from unswayed.files.models.kinds import ESTIMATORS, THREATS, kind_of
 from unswayed.runtime.arrays import Array
@@ -76,6 +77,8 @@ class _Encoder:
         parameters = value.get_params(deep=False)
         if isinstance(parameters.get("random_state"), np.random.RandomState | np.random.Generator):
             parameters["random_state"] = getattr(value, "seed_", None)  # its state has moved on
+        if parameters.get("classes") is not None:  # it may be a range, a set or an index
+            parameters["classes"] = sorted_classes(parameters["classes"]).tolist()
         fitted = {name: item for name, item in vars(value).items() if is_fitted_name(name)}
         return {
             "kind": kind,

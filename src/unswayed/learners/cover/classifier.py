@@ -44,7 +44,7 @@ class CoverGibbsClassifier(MixtureClassifier):
     vc_dimension, subsample_size
         The class's d, and the rows in a block: by default sqrt(d n / (4 budget)), and at least d.
         An enumeration needs one of the two.
-    threshold, beta, random_state
+    threshold, beta, classes, random_state
         As in `GibbsClassifier`. The excess-error bound is for `threshold="random"` and the
         default beta, which is `paper_beta` of each cover.
 
@@ -69,6 +69,7 @@ class CoverGibbsClassifier(MixtureClassifier):
         subsample_size: int | None = None,
         threshold: float | str = 0.5,
         beta: float | None = None,
+        classes: Any = None,
         random_state: Any = None,
     ) -> None:
         self.hypotheses = hypotheses
@@ -79,6 +80,7 @@ class CoverGibbsClassifier(MixtureClassifier):
         self.subsample_size = subsample_size
         self.threshold = threshold
         self.beta = beta
+        self.classes = classes
         self.random_state = random_state
 
     def __sklearn_tags__(self) -> Any:

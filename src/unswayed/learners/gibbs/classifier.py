@@ -40,6 +40,9 @@ class GibbsClassifier(KeepsHypotheses, MixtureClassifier):
         the table is too wide for them, and otherwise stumps.
     budget
         The inserted plus deleted rows to prepare for. It sets beta.
+    classes, fixed_kinds
+        All the labels there are, and whether the columns' kinds owe nothing to the rows. What is
+        not declared is counted, which can stop `fit` or lower `max_radius_`.
     threat
         If given, a row is a mistake unless all of U(x) is right, and certificates are joint.
     reference
@@ -66,6 +69,8 @@ class GibbsClassifier(KeepsHypotheses, MixtureClassifier):
         reference: Any = None,
         threshold: float | str = 0.5,
         beta: float | None = None,
+        classes: Any = None,
+        fixed_kinds: bool = False,
         random_state: Any = None,
     ) -> None:
         self.hypotheses = hypotheses
@@ -74,6 +79,8 @@ class GibbsClassifier(KeepsHypotheses, MixtureClassifier):
         self.reference = reference
         self.threshold = threshold
         self.beta = beta
+        self.classes = classes
+        self.fixed_kinds = fixed_kinds
         self.random_state = random_state
 
     def draw(self, random_state: Any = None) -> Any:

@@ -53,6 +53,9 @@ class PartitionClassifier(PoisoningClassifier):
         compiled ridge models on stumps; with a `threat` and no `reference`, robust trees.
     budget
         The number of inserted plus deleted rows to withstand. It sets `n_partitions`.
+    classes, fixed_kinds
+        All the labels there are, and whether the columns' kinds owe nothing to the rows. What is
+        not declared is counted, which can stop `fit` or lower `max_radius_`.
     threat
         What members train against, and what `certify` assumes by default.
     reference
@@ -90,6 +93,8 @@ class PartitionClassifier(PoisoningClassifier):
         n_partitions: int | None = None,
         spread: int = 1,
         n_jobs: int | None = None,
+        classes: Any = None,
+        fixed_kinds: bool = False,
         random_state: Any = None,
     ) -> None:
         self.estimator = estimator
@@ -100,6 +105,8 @@ class PartitionClassifier(PoisoningClassifier):
         self.n_partitions = n_partitions
         self.spread = spread
         self.n_jobs = n_jobs
+        self.classes = classes
+        self.fixed_kinds = fixed_kinds
         self.random_state = random_state
 
     def predict_proba(self, X: Any) -> Floats:
@@ -115,7 +122,7 @@ class PartitionClassifier(PoisoningClassifier):
 
     def _sample(self, X: Any, y: Any, sample_weight: Any = None) -> Sample:
         if is_dask_dataframe(X):
-            return ScatteredSample.survey(X, y, self._threat())
+            return ScatteredSample.survey(X, y, self._threat(), self.classes)
         return super()._sample(X, y)
 
     def _count_copies(self, sample: Sample, keys: Array) -> Ints:

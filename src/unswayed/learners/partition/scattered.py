@@ -31,7 +31,7 @@ class ScatteredSample(Sample):
     frame: Any = None
 
     @classmethod
-    def survey(cls, X: Any, y: Any, threat: Threat) -> "ScatteredSample":
+    def survey(cls, X: Any, y: Any, threat: Threat, declared: Any) -> "ScatteredSample":
         """Read the table once, for its categories and classes."""
         import dask
         import dask.dataframe as dd
@@ -46,7 +46,7 @@ class ScatteredSample(Sample):
             raise InputError("X is empty: it has no rows.")
         schemas, by_chunk, examples = zip(*filter(None, surveys), strict=True)
         labels = np.concatenate(by_chunk)
-        classes = encode_labels(labels, len(labels))[0]
+        classes = encode_labels(labels, len(labels), declared)[0]
         table = Table.read(examples[0], _merged(schemas))
         return cls(table, np.zeros(1, np.intp), np.ones(1), classes, threat, frame=frame)
 

@@ -31,6 +31,9 @@ class StableMarginClassifier(PoisoningClassifier):
     ----------
     budget
         The number of inserted plus deleted rows to withstand. It sets `margin`.
+    classes, fixed_kinds
+        All the labels there are, and whether the columns' kinds owe nothing to the rows. What is
+        not declared is counted, which can stop `fit` or lower `max_radius_`.
     reference
         Trusted rows without labels, kept apart from the training rows; 200 are enough. Features
         then follow their quantiles and correlations, which certifies far more than the fixed
@@ -55,12 +58,16 @@ class StableMarginClassifier(PoisoningClassifier):
         reference: Any = None,
         threat: Threat | None = None,
         margin: float | None = None,
+        classes: Any = None,
+        fixed_kinds: bool = False,
         random_state: Any = None,
     ) -> None:
         self.budget = budget
         self.reference = reference
         self.threat = threat
         self.margin = margin
+        self.classes = classes
+        self.fixed_kinds = fixed_kinds
         self.random_state = random_state
 
     def _learn(self, sample: Sample) -> Vote:
