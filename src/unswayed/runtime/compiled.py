@@ -2,11 +2,14 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numba.extending
+
+from unswayed.runtime.cache import SafeCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,10 +22,10 @@ def kernel(function: Function) -> Function:
         sources = b"".join(Path(file).read_bytes() for file in others)
         function.__qualname__ += "_" + hashlib.sha256(sources).hexdigest()[:12]
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # no folder is writable: compile in each process instead
-        return cast(Function, numba.njit(**options)(function))
+    compiled = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # no folder is writable: compile in each process instead
+        compiled._cache = SafeCache(function)
+    return cast(Function, compiled)
 
 
 def subkernel(function: Function) -> Function:
