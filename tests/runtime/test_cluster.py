@@ -11,6 +11,7 @@ import pytest
 from joblib import parallel_config
 from sklearn.datasets import load_wine
 from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import cross_val_score
 
 from unswayed import Box, PartitionClassifier, RobustBaggingClassifier, certify
 from unswayed.runtime.jobs import run_jobs
@@ -69,3 +70,27 @@ def test_a_worker_that_dies_mid_run_changes_nothing(cluster, tmp_path):
         together = model.fit(X, y).predict_proba(X)
     assert Path(mark).exists()
     assert np.array_equal(alone, together)
+
+
+def test_cross_validation_may_take_every_thread_of_the_cluster(cluster):
+    model = RobustBaggingClassifier(threat=THREAT, n_estimators=5, random_state=0)
+
+    def scores():
+        with parallel_config(backend="dask"):
+            return cross_val_score(model, X, y, cv=3, n_jobs=-1)
+
+    together = cluster.submit(scores).result(timeout=120)
+    assert np.array_equal(together, cross_val_score(model, X, y, cv=3))
+
+
+@pytest.mark.parametrize("seceded", [False, True])
+def test_jobs_nest_to_any_depth_and_after_an_error(cluster, seceded):
+    from distributed import worker_client
+
+    def leaves(depth, _):
+        with worker_client(separate_thread=seceded), parallel_config(backend="dask"):
+            with pytest.raises(ZeroDivisionError):
+                run_jobs(divmod, 1, [0], None)
+            return sum(run_jobs(leaves, depth - 1, range(2), None)) if depth else 1
+
+    assert cluster.submit(leaves, 3, None).result(timeout=120) == 8

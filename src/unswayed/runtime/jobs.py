@@ -5,6 +5,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from itertools import count
 from typing import Any, TypeVar
@@ -109,9 +110,21 @@ def _run_on_cluster(
         data = client.submit(pickle.loads, cloudpickle.dumps(shared), pure=False)
     futures = [client.submit(partial(_apply, function, item), data, pure=False) for item in items]
     try:
-        return client.gather(futures)
+        with _seceded():
+            return client.gather(futures)
     finally:
         client.cancel([data, *futures])
+
+
+def _seceded() -> AbstractContextManager[Any]:
+    """A task that waits for others gives up its worker's thread, or none may be left for them."""
+    from distributed import get_worker, worker_client
+
+    try:
+        get_worker()
+    except ValueError:  # we are not a task
+        return nullcontext()
+    return worker_client()
 
 
 def _apply(function: Callable[[Shared, Item], Result], item: Item, shared: Shared) -> Result:
