@@ -1,10 +1,19 @@
+from itertools import chain, repeat
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 
-from unswayed import Choices, PartitionClassifier, certify
+from unswayed import (
+    AgnosticRobustClassifier,
+    Choices,
+    PartitionClassifier,
+    accuracy_ceiling,
+    certify,
+)
 from unswayed.certificates import enumeration
+from unswayed.oracles import AugmentedClassifier, FiniteClassifier
 from unswayed.threats import choices
 from unswayed.threats.choices import join_rows, split_rows
 
@@ -117,14 +126,12 @@ def test_the_poison_radius_is_the_least_over_the_variants():
     [
         (["text"], str.upper, "must yield variants"),
         (["text"], lambda row: None, "must yield variants"),
-        (["text"], lambda row: iter(lambda: row, None), "more variants than the limit"),
         (FRAMES["pandas"], lambda row: [{"m": 1}], "unknown column 'm'"),
         (FRAMES["pandas"], lambda row: [[1, 2, 3]], "must be a dict"),
         (np.zeros((1, 2)), lambda row: row + 1, r"shape \(\), but the row has the shape \(2,\)"),
     ],
 )
-def test_bad_variants_are_named(X, function, message, monkeypatch):
-    monkeypatch.setattr(choices, "MAX_VARIANTS", 10)
+def test_bad_variants_are_named(X, function, message):
     with pytest.raises((TypeError, ValueError), match=message):
         certify(Rule(lambda row: 0), X, threat=Choices(function))
 
@@ -171,3 +178,74 @@ def test_many_variants_are_counted_before_they_are_held(monkeypatch):
     with pytest.raises(ValueError, match="limit of 10"):
         list(Choices(lambda row: range(11)).variants(["x"], [True]))
     assert held == [0, 1, 2]
+
+
+@pytest.mark.parametrize("batch", [3, 1000])
+def test_a_row_with_too_many_variants_is_unknown_and_the_others_are_decided(batch, monkeypatch):
+    monkeypatch.setattr(choices, "MAX_VARIANTS", 10)
+    monkeypatch.setattr(enumeration, "_VARIANTS_PER_BATCH", batch)
+    offers = {
+        "just enough": ["ok"] * 10,
+        "endless": repeat("ok"),
+        "endless and weak": chain(["ok"] * 9, ["bad"], repeat("ok")),
+        "weak too late": chain(["ok"] * 20, ["bad"]),
+        "weak": ["bad"],
+    }
+    model = Rule(lambda text: text == "bad")
+    with pytest.warns(UserWarning, match="for row 1, row 3: .* limit of 10"):
+        result = certify(model, list(offers), threat=Choices(offers.get), time_limit=None)
+    assert result.verdict.tolist() == ["robust", "unknown", "broken", "unknown", "broken"]
+    assert result.poison_radius.tolist() == [0, -1, -1, -1, -1]
+    assert result.witness == ["just enough", "endless", "bad", "weak too late", "bad"]
+
+
+@pytest.mark.parametrize(
+    ("listing", "predicting", "calling"),
+    [(1e-2, 0, 0), (0, 1e-2, 0), (1e-4, 1e-4, 1e-2), (1e-5, 1e-5, 0)],
+)
+def test_each_row_has_the_time_limit_to_itself(listing, predicting, calling, monkeypatch):
+    now, spent = [0.0], dict.fromkeys("abcde", 0.0)
+    monkeypatch.setattr(enumeration, "perf_counter", lambda: now[0])
+
+    def spend(text, seconds):
+        now[0] += seconds
+        spent[text[0]] += seconds
+        return text
+
+    class Slow(Rule):
+        def predict(self, X):
+            return super().predict([spend(text, predicting + calling / len(X)) for text in X])
+
+    offers = {"a": "aaa", "b": repeat("b"), "c": ["c!"], "d": repeat("d"), "e": "eee"}
+    threat = Choices(lambda text: (spend(variant, listing) for variant in offers[text]))
+    with pytest.warns(UserWarning, match=r"for row 1, row 3: .* time_limit=0\.2"):
+        result = certify(Slow(lambda text: "!" in text), [*offers], threat=threat, time_limit=0.2)
+    assert result.verdict.tolist() == ["robust", "unknown", "broken", "unknown", "robust"]
+    assert 0.2 <= spent["b"] < 0.26
+    assert 0.2 <= spent["d"] < 0.26
+
+
+def test_no_time_tries_one_variant():
+    offers = {"a": [], "b": ["bad"], "c": ["ok", "bad"]}
+    with pytest.warns(UserWarning, match="for row 2:"):
+        result = certify(Rule("bad".__eq__), [*offers], threat=Choices(offers.get), time_limit=0)
+    assert result.verdict.tolist() == ["robust", "broken", "unknown"]
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda X, y, threat: accuracy_ceiling(X, y, threat),
+        lambda X, y, threat: AugmentedClassifier(threat=threat).fit(X, y),
+        lambda X, y, threat: FiniteClassifier([lambda X: X["x"] > 1], threat=threat).fit(X, y),
+        lambda X, y, threat: AgnosticRobustClassifier(AugmentedClassifier(), threat=threat).fit(
+            X, y
+        ),
+    ],
+)
+def test_training_and_the_ceiling_name_the_row_with_too_many_variants(use, monkeypatch):
+    monkeypatch.setattr(choices, "MAX_VARIANTS", 10)
+    X = pd.DataFrame({"x": [0, 1, 2, 3]}, index=[*"abcd"])
+    threat = Choices(lambda row: repeat(row) if row["x"] == 2 else [])
+    with pytest.raises(ValueError, match=r"limit of 10 for row 2 .*\(index c, {'x': 2}\)"):
+        use(X, X["x"] > 1, threat)

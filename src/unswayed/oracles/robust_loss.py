@@ -7,7 +7,7 @@ import numpy as np
 
 from unswayed.certificates.claims import Claims
 from unswayed.certificates.enumeration import certify_choices
-from unswayed.certificates.results import ROBUST
+from unswayed.certificates.results import BROKEN, ROBUST
 from unswayed.certificates.searching import search_and_replay
 from unswayed.columns import Table
 from unswayed.estimator import Sample
@@ -46,8 +46,10 @@ def examine(
     if isinstance(sample.threat, Choices):
         refuse_tolerance(sample)
         claims = Claims(classes[predicted], sample.labels, right, sample.moves)
-        result = certify_choices(subject, table.source, claims, sample.threat, time_limit)
-        return Outcome(result.verdict == ROBUST, result.verdict != ROBUST, result.witness)
+        result = certify_choices(
+            subject, table.source, claims, sample.threat, time_limit, training=True
+        )
+        return Outcome(result.verdict == ROBUST, result.verdict == BROKEN, result.witness)
     if sample.threat == Box():
         return Outcome(right, ~right, table.source)
     region = sample.region

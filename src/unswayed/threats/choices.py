@@ -18,6 +18,7 @@ from unswayed.runtime.limits import MAX_VARIANTS
 from unswayed.threats.threat import Threat
 
 _HELD_BEFORE_COUNTING = 20_000  # too many wide variants would fill memory before the limit
+_LETTERS_SHOWN = 120
 
 
 class Choices(Threat):
@@ -40,38 +41,58 @@ class Choices(Threat):
         self._freeze(movers, function=function)
 
     def variants(self, X: Any, moves: Bools) -> Iterator[list[Any]]:
-        """For each row, its U(x) as a list that starts with the row."""
-        for row, moving in zip(split_rows(X), moves, strict=True):
-            if not moving:
-                yield [row]
-                continue
-            listed = self._listed(row, X, _HELD_BEFORE_COUNTING)
-            if len(listed) == _HELD_BEFORE_COUNTING:
-                count, listed = self._count(row), self._listed(row, X, None)
-                if min(count, len(listed)) < _HELD_BEFORE_COUNTING:
-                    raise InputError("A Choices function must yield a row's variants on each call.")
+        """For each row, its U(x) as a list that starts with the row. Too long a one is an error."""
+        for place, (row, moving) in enumerate(zip(split_rows(X), moves, strict=True)):
+            listed = list(islice(self.stream(row, X), _HELD_BEFORE_COUNTING)) if moving else []
+            if len(listed) > MAX_VARIANTS or len(listed) == _HELD_BEFORE_COUNTING:
+                count = self._count(row, X, place)
+                listed = list(islice(self.stream(row, X), MAX_VARIANTS + 1))
+                if min(count, len(listed)) < _HELD_BEFORE_COUNTING or len(listed) > MAX_VARIANTS:
+                    raise InputError(
+                        "A Choices function must yield a row's variants on each call, but did not "
+                        f"for {_named(row, X, place)}."
+                    )
             yield [row, *listed]
 
     def sizes(self, X: Any, moves: Bools) -> Iterator[int]:
         """The length of each of those lists, without holding any."""
-        for row, moving in zip(split_rows(X), moves, strict=True):
-            yield 1 + self._count(row) if moving else 1
+        for place, (row, moving) in enumerate(zip(split_rows(X), moves, strict=True)):
+            yield 1 + self._count(row, X, place) if moving else 1
 
-    def _listed(self, row: Any, X: Any, most: int | None) -> list[Any]:
-        """Each is copied at once, as a generator may yield one object again and again."""
-        return [complete_variant(variant, row, X) for variant in islice(self._offered(row), most)]
+    def stream(self, row: Any, X: Any) -> Iterator[Any]:
+        """The variants of one row of X, which may never end.
 
-    def _count(self, row: Any) -> int:
-        return sum(1 for _ in self._offered(row))
+        Each is copied at once, as a generator may yield one object again and again.
+        """
+        for variant in self._offered(row):
+            yield complete_variant(variant, row, X)
+
+    def _count(self, row: Any, X: Any, place: int) -> int:
+        count = sum(1 for _ in islice(self._offered(row), MAX_VARIANTS + 1))
+        if count > MAX_VARIANTS:
+            raise too_many_variants(row, X, place)
+        return count
 
     def _offered(self, row: Any) -> Iterator[Any]:
         offered = self.function(copy_row(row))
         if isinstance(offered, str | Mapping) or not np.iterable(offered):
             raise InputTypeError(f"A Choices function must yield variants, not return {offered!r}.")
-        variants = iter(split_rows(offered) if isinstance(offered, pd.DataFrame) else offered)
-        yield from islice(variants, MAX_VARIANTS)
-        for _ in variants:
-            raise InputError(f"A row has more variants than the limit of {MAX_VARIANTS:,}.")
+        return iter(split_rows(offered) if isinstance(offered, pd.DataFrame) else offered)
+
+
+def too_many_variants(row: Any, X: Any, place: int) -> InputError:
+    return InputError(
+        f"There are more variants than the limit of {MAX_VARIANTS:,} for {_named(row, X, place)}. "
+        "List fewer for it, or leave it out."
+    )
+
+
+def _named(row: Any, X: Any, place: int) -> str:
+    """X may be a member's sample, in which only the index and the cells are the user's own."""
+    index = f"index {X.index[place]}, " if isinstance(X, pd.DataFrame | pd.Series) else ""
+    cells = repr(row.tolist() if isinstance(row, np.ndarray | np.generic) else row)
+    cut = cells if len(cells) <= _LETTERS_SHOWN else cells[:_LETTERS_SHOWN] + "..."
+    return f"row {place} of the {len(X):,} being listed ({index}{cut})"
 
 
 def split_rows(X: Any) -> list[Any]:
