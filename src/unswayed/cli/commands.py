@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts import App, Group, Parameter
 
 import unswayed
-from unswayed.cli.booster_options import ConventionOptions, Conventions
+from unswayed.cli.booster_options import ConventionOptions, Conventions, IndexBase
 from unswayed.cli.exits import Exit
 from unswayed.cli.options import (
     Attacker,
@@ -155,6 +155,7 @@ def predict(
     *,
     output: OutputPath | None = None,
     id: str | None = None,
+    index_base: IndexBase = None,
     time_limit: TimeLimit = 1.0,
     layout: LayoutOptions = Layout(),
     running: RunningOptions = Running(),
@@ -178,7 +179,7 @@ def predict(
     """
     from unswayed.cli import predicting
 
-    return predicting.predict(model, table, output, id, time_limit, layout, running)
+    return predicting.predict(model, table, output, id, index_base, time_limit, layout, running)
 
 
 @app.command(sort_key=4)

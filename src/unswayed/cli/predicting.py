@@ -24,13 +24,16 @@ def predict(
     table: Path,
     output: Path | None,
     id: str | None,
+    index_base: int | None,
     time_limit: float,
     layout: Layout,
     running: Running,
 ) -> Exit:
     check_paths([model_file, table], [output])
     model = unswayed.load(model_file)
-    request = Request(layout, id=id, schema=model.schema_, note=terminal.note)
+    request = Request(
+        layout, id=id, schema=model.schema_, note=terminal.note, index_base=index_base
+    )
     with ExitStack() as stack:
         with_bar = output is not None or not sys.stdout.isatty()  # rows would run through it
         bar = stack.enter_context(working(running, "Reading the table", with_bar))

@@ -2,16 +2,36 @@
 
 import io
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 
 from unswayed.files.tables.request import Block, Request
 from unswayed.files.tables.unpacking import check_cells
+from unswayed.runtime.arrays import Array, Floats, Ints
 from unswayed.runtime.errors import InputError
 from unswayed.runtime.limits import MAX_COLUMNS, refuse_above
 
 _LIBSVM_ROW = re.compile(r"[-+.\deE]+(?:[ \t]+qid:\d+)?((?:[ \t]+\d+:[-+.\deE]+)*)\s*(?:#.*)?")
+_INDEXED = re.compile(r"feature_(\d+)")
+
+
+@dataclass(frozen=True, eq=False)
+class BoosterRequest(Request):
+    """For XGBoost and LightGBM, which take LIBSVM columns by position, whatever their names.
+
+    spare_first
+        The model makes no use of its first column. That is so if its library read a file whose
+        indices start at 1, as both take an index for the column's place from 0.
+    thresholds
+        Those of an XGBoost model.
+    """
+
+    spare_first: bool = False
+    thresholds: Array | Sequence[float] = ()
 
 
 def is_libsvm(start: str) -> bool:
@@ -32,13 +52,98 @@ def read_libsvm(text: str, line: int, request: Request) -> Block:
         X, y = load_svmlight_file(io.BytesIO("\n".join(rows.values()).encode()), zero_based=True)
     except (ValueError, OverflowError) as error:
         raise InputError(f"it is not valid LIBSVM text ({error}).") from None
-    first, end = 0 if 0 in X.indices else 1, X.shape[1]
-    if request.schema is not None:  # columns that hold only zeros are not written
-        first = 0 if "feature_0" in request.schema.names else first
-        known = (re.fullmatch(r"feature_(\d+)", name) for name in request.schema.names)
-        end = max(end, first + len(request.schema.names), *(int(k[1]) + 1 for k in known if k))
+    if request.schema is None:
+        first, names = _training_columns(X.indices)
+    else:
+        first, names = _model_columns(X.indices, len(y), request)
+    refuse_above(MAX_COLUMNS, len(names), "columns")
+    check_cells(len(y) * len(names), len(text))
+    if isinstance(request, BoosterRequest):
+        X.data = _as_xgboost_reads(X.data, request.thresholds)
+    entries = X.tocoo()
+    kept = (entries.col >= first) & (entries.col < first + len(names))
+    cells = np.full((len(y), 1 + len(names)), request.absent)
+    cells[:, 0] = y
+    cells[entries.row[kept], 1 + entries.col[kept] - first] = entries.data[kept]
+    if request.schema is not None and not (request.target or request.id or request.layout.drop):
+        return Block(pd.DataFrame(cells[:, 1:], list(rows)), names)
+    return Block(pd.DataFrame(cells, list(rows)), ["label", *names])
+
+
+def _training_columns(indices: Ints) -> tuple[int, list[str]]:
+    """The first index and the columns' names, as the rows themselves show them."""
+    first = 0 if 0 in indices else 1
+    return first, _indexed(first, int(indices.max(initial=0)) + 1)
+
+
+def _indexed(first: int, end: int) -> list[str]:
     refuse_above(MAX_COLUMNS, end - first, "columns")
-    check_cells(len(y) * end, len(text))
-    X.resize(len(y), end)
-    cells = pd.DataFrame(np.column_stack([y, X[:, first:].toarray()]), list(rows))
-    return Block(cells, ["label", *(f"feature_{index}" for index in range(first, end))])
+    return [f"feature_{index}" for index in range(first, end)]
+
+
+def _model_columns(indices: Ints, n_rows: int, request: Request) -> tuple[int, list[str]]:
+    """The first index and the columns' names, for a model. A file omits columns of zeros."""
+    assert request.schema is not None
+    names, base = list(request.schema.names), request.index_base
+    if base == 1 and 0 in indices:
+        raise InputError("it has an entry with the index 0, so --index-base 1 does not fit it.")
+    known = [int(found[1]) for found in map(_INDEXED.fullmatch, names) if found]
+    if len(known) == len(names) and not isinstance(request, BoosterRequest):
+        return _columns_by_index(indices, min(known), max(known), base)
+    unused = ",".join([*request.layout.drop, request.id or ""]).split(",")
+    width = len(names) + sum(bool(_INDEXED.fullmatch(name)) for name in unused)
+    if base is None:
+        spare_first = isinstance(request, BoosterRequest) and request.spare_first
+        base = _index_base(indices, n_rows, width, spare_first)
+    elif (last := indices.max(initial=0)) >= base + width:
+        request.note(f"the model has no columns for indices {base + width} to {last}.")
+    return base, names if request.schema.named else _indexed(base, base + width)
+
+
+def _columns_by_index(
+    indices: Ints, lowest: int, highest: int, base: int | None
+) -> tuple[int, list[str]]:
+    """For a model whose columns are named after their indices, from `lowest` to `highest`."""
+    if base is not None:
+        return base, _indexed(lowest, highest + 1)
+    first, last = indices.min(initial=1), indices.max(initial=0)
+    if (lowest, first, last) == (0, 1, highest + 1) or (
+        (lowest, first) == (1, 0) and last < highest
+    ):
+        _ask_for_base(indices, f"feature_{lowest} to feature_{highest} as its columns")
+    return min(lowest, int(first)), _indexed(min(lowest, int(first)), max(highest, int(last)) + 1)
+
+
+def _index_base(indices: Ints, n_rows: int, width: int, spare_first: bool) -> int:
+    """The only base under which the indices fit a model with this many columns."""
+    if not len(indices):
+        return 0
+    last = indices.max()
+    if last == width and 0 not in indices:
+        # To a model with a spare column, a rare last index may be one that training lacked.
+        if not spare_first or np.count_nonzero(indices == last) > 2 + n_rows // 20:
+            return 1
+    elif last < width and (0 in indices or (spare_first and last == width - 1)):
+        return 0
+    _ask_for_base(indices, f"{width} columns")
+
+
+def _ask_for_base(indices: Ints, columns: str) -> NoReturn:
+    raise InputError(
+        f"its indices run from {indices.min()} to {indices.max()}, and the model has {columns}. "
+        "Say which index is the first column: --index-base 0 or --index-base 1. (XGBoost and "
+        "LightGBM read every LIBSVM file with 0; scikit-learn with 1, unless it holds a 0.)"
+    )
+
+
+def _as_xgboost_reads(numbers: Floats, thresholds: Array | Sequence[float]) -> Floats:
+    """XGBoost rounds a number's fraction to float32 before it adds the whole part.
+
+    That can end one float above the nearest one. Its thresholds are numbers of training, so a
+    model that was trained from such text may split exactly between the two.
+    """
+    with np.errstate(over="ignore", invalid="ignore"):
+        fraction, whole = np.modf(numbers)
+        theirs = whole.astype(np.float32) + fraction.astype(np.float32)
+        crosses = (theirs > numbers.astype(np.float32)) & np.isin(theirs, thresholds)
+    return np.where(crosses, theirs, numbers)
