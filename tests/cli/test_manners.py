@@ -115,3 +115,35 @@ def test_a_closed_pipe_ends_the_command_quietly(run):
     ended = subprocess.run(command, input=table, stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (ended.returncode, ended.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize(
+    ("line", "unbuffered", "log"),
+    [
+        ("predict model.npz train.csv", "1", subprocess.PIPE),
+        ("predict model.npz train.csv", "", subprocess.STDOUT),
+        ("verify model.npz test.csv --json", "1", subprocess.STDOUT),
+        ("--help", "1", subprocess.PIPE),
+        ("--version", "1", subprocess.PIPE),
+    ],
+)
+def test_output_that_is_one_byte_short_of_room_is_an_error(run, line, unbuffered, log):
+    resource = pytest.importorskip("resource")
+    run(f"{FIT} --epsilon 1 --learner tree")
+    room = len(run(line).out.encode()) - 1
+    with open("out", "wb") as out:
+        ended = subprocess.run(
+            [sys.executable, "-m", "unswayed", *line.split()],
+            stdout=out,
+            stderr=log,
+            env={**os.environ, "PYTHONUNBUFFERED": unbuffered},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        )
+    assert ended.returncode == 4
+    assert ended.stderr in (None, b"error: File too large\n")
+
+
+def test_a_closed_standard_output_is_an_error(run, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", None)
+        assert "Standard output is closed" in run(FIT, 4).err

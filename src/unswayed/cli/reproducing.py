@@ -7,6 +7,7 @@ from unswayed.cli import terminal
 from unswayed.cli.exits import Exit, UsageError
 from unswayed.cli.terminal import text
 from unswayed.files.atomic import atomic_write
+from unswayed.runtime.errors import InputError
 
 
 def reproduce(
@@ -15,7 +16,7 @@ def reproduce(
     names = tuple(dict.fromkeys(names or theory.EXPERIMENTS))
     try:
         experiments = theory.reproduce(names, quick=quick, n_jobs=jobs or -1)
-    except ValueError as error:
+    except InputError as error:
         raise UsageError(str(error)) from None
     folder.mkdir(parents=True, exist_ok=True)
     results = []

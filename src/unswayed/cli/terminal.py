@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -25,13 +26,31 @@ class _Console(Console):
         raise BrokenPipeError
 
 
-def _console(stderr: bool = False) -> Console:
+def console_for(stderr: bool = False) -> Console:
     return _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def prepare_streams() -> None:
+    """Make each write to standard output either whole or an error."""
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+    if sys.stdout is None:
+        raise OSError("Standard output is closed.")
     if isinstance(sys.stdout, io.TextIOWrapper):
+        # Unbuffered, Python drops what a short write leaves over. A buffer tries the rest.
+        if sys.stdout is sys.__stdout__ and isinstance(sys.stdout.buffer, io.RawIOBase):
+            buffer = open(sys.stdout.fileno(), "wb", closefd=False)  # noqa: SIM115
+            sys.stdout = io.TextIOWrapper(buffer, sys.stdout.encoding, line_buffering=True)
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def release_streams() -> None:
+    """Keep Python from failing again, with a code of its own, as it flushes on its way out."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def text(*parts: str | tuple[Any, str]) -> Text:
@@ -60,7 +79,7 @@ def facts(rows: dict[str, str]) -> RenderableType:
 
 
 def show(*parts: RenderableType, stderr: bool = False) -> None:
-    console = _console(stderr)
+    console = console_for(stderr)
     for part in parts:
         if console.is_terminal:
             console.print(part)
@@ -94,6 +113,7 @@ def show_data(data: bytes) -> None:
         sys.stdout.write(escaped(data.decode(), keep="\n"))
     else:
         sys.stdout.buffer.write(data)
+    sys.stdout.flush()
 
 
 def note(message: str) -> None:
@@ -106,7 +126,7 @@ def error(message: str) -> None:
 
 def _message(prefix: str, style: str, message: str) -> None:
     line = text((prefix, style), " ".join(map(str.strip, message.strip().split("\n"))))
-    _console(stderr=True).print(line, soft_wrap=True)
+    console_for(stderr=True).print(line, soft_wrap=True)
 
 
 class Bar:
@@ -129,7 +149,9 @@ class Bar:
 def progress(first_stage: str, wanted: bool = True) -> Iterator[Bar]:
     """A progress bar that appears only on a terminal, and leaves nothing behind."""
     columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    shown = Progress(*columns, console=_console(stderr=True), transient=True, redirect_stdout=False)
+    shown = Progress(
+        *columns, console=console_for(stderr=True), transient=True, redirect_stdout=False
+    )
     with shown if wanted and sys.stderr.isatty() else nullcontext():
         bar = Bar(shown)
         bar.stage(first_stage)
