@@ -10,7 +10,7 @@ from model_cases import rows
 from unswayed import Box, PartitionClassifier, RobustBaggingClassifier
 from unswayed.report import curves, page, run_audit, write_report
 from unswayed.report.outcomes import confidence_interval
-from unswayed.report.words import percent, told_apart
+from unswayed.report.words import multiple, percent, told_apart
 
 MARKUP = '</table><script>alert("x")</script>'
 NAMES = {"size": MARKUP, "rate": r"$\frac{1$ & {{ 7*7 }}", "kind": "a\u202eb\x1b"}
@@ -135,3 +135,7 @@ def test_rounding_hides_neither_a_lost_row_nor_a_tiny_change():
         *("0.0%", "<0.1%", ">99.9%", "100.0%")
     ]
     assert told_apart(0.5, np.nextafter(0.5, 1)) == ("0.5", "0.5000000000000001")
+    assert told_apart(0.3, 0.1 + 0.2) == ("0.3", "0.30000000000000004")
+    assert [multiple(reach) for reach in (1 / 3, 1 - 1e-15, 1.0, 1 + 1e-15, 1.006)] == [
+        *("0.333", "just under 1", "1", "just over 1", "1.01")
+    ]

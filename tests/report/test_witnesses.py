@@ -40,7 +40,8 @@ def test_a_witness_is_as_short_as_the_threat_and_the_model_allow(
 def test_the_value_shown_in_an_audit_is_one_that_works():
     X = pd.DataFrame({"a": [1 / 3], "b": [0.0]})
     witness = X.assign(a=np.nextafter(2.5, 3), b=1.0)
-    _, changes = needed_changes(model_of(lambda a: a > 2.5, X), X, witness, False, Box(5))
+    model = SimpleNamespace(predict=lambda X: X["a"].to_numpy() > 2.5, schema=Schema.infer(X))
+    _, changes = needed_changes(model, X, witness, False, Box(5))
     assert list(changes) == ["a"]
     assert change(*changes["a"]) == ("0.333333", "2.50001")
     assert change(1.0, float(np.nextafter(2.5, 3))) == ("1", "2.5000000000000004")

@@ -9,12 +9,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
 
 from unswayed.certificates import Certificates, certify
+from unswayed.certificates.searching import check_time_limit
 from unswayed.columns import canonical
 from unswayed.conflicts import accuracy_ceiling
 from unswayed.learners.bagging import RobustBaggingClassifier
 from unswayed.report.examples import Evasion, Poisoned, find_evasion, find_poisoning
+from unswayed.runtime.errors import InputError
 from unswayed.threats import Box
 
 ORDINARY = "ordinary forest"
@@ -22,12 +27,16 @@ ORDINARY = "ordinary forest"
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One fitted model, and its certificates for the test rows under the audit's threat."""
+    """One fitted model, and its certificates for the test rows under the audit's threat.
+
+    `given` says that it came fitted, on rows that the audit does not know.
+    """
 
     name: str
     model: Any
     certificates: Certificates
     accuracy: float
+    given: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,24 +99,30 @@ def run_audit(
     budget: int = 0,
     models: Mapping[str, Any] | None = None,
     seed: int = 0,
-    time_limit: float = 1.0,
+    time_limit: float | None = 1.0,
     command: str = "",
     announce: Callable[[str], None] = lambda stage: None,
     prove: Callable[..., Certificates] = certify,
 ) -> Audit:
-    """Fit `models`, by default a robust forest, and compare them with an ordinary forest.
+    """Compare `models`, by default a robust forest, with an ordinary forest.
 
+    A fitted model is taken as it is. Of any other, a clone is fitted on the training rows.
     `announce` is told of each stage as it begins, and `prove` stands in for `certify`, so that a
     caller can show progress.
     """
+    seconds = check_time_limit(time_limit)
+    if models and ORDINARY in models:
+        raise InputError(f"The audit has its own {ORDINARY!r}: give your model another name.")
     models = models or {"robust forest": RobustBaggingClassifier(threat=threat, random_state=seed)}
     entries = []
     for name, model in {ORDINARY: RobustBaggingClassifier(random_state=seed), **models}.items():
-        announce(f"Training the {name}")
-        model.fit(X_train, y_train)
+        if not (given := _is_fitted(model)):
+            announce(f"Training the {name}")
+            model = clone(model)
+            model.fit(X_train, y_train)
         announce(f"Proving the {name}")
         certificates = prove(model, X_test, y_test, threat=threat, time_limit=time_limit)
-        entries.append(Entry(name, model, certificates, accuracy_of(certificates, y_test)))
+        entries.append(Entry(name, model, certificates, accuracy_of(certificates, y_test), given))
     announce("Finding the ceiling")
     ceiling = float(accuracy_ceiling(X_test, y_test, threat))
     announce("Attacking the ordinary forest")
@@ -116,9 +131,19 @@ def run_audit(
     poisoning = find_poisoning(ordinary.model, (X_train, y_train), X_test, y_test, defended, budget)
     majority_class, majority_share = majority_of(y_test)
     return Audit(
-        X_train, y_train, X_test, y_test, threat, budget, seed, time_limit, tuple(entries),
+        X_train, y_train, X_test, y_test, threat, budget, seed, seconds, tuple(entries),
         majority_class, majority_share, ceiling, evasion, poisoning, command,
     )  # fmt: skip
+
+
+def _is_fitted(model: Any) -> bool:
+    if not hasattr(model, "fit"):  # such as a booster
+        return True
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        return False
+    return True
 
 
 def accuracy_of(certificates: Certificates, y: pd.Series) -> float:

@@ -11,6 +11,7 @@ from unswayed.certificates import Certificates
 from unswayed.columns import Table, canonical
 from unswayed.report.witnesses import in_few_digits
 from unswayed.threats import Box
+from unswayed.votes.subject import Subject
 
 _POISONED_ROWS_TRIED = 3  # each try refits the model several times
 
@@ -61,12 +62,17 @@ def find_evasion(
     ]
     label = canonical(y.iloc[row])
     before, after = X.iloc[[row]], attacked.witness.iloc[[row]]
-    prediction, changes = needed_changes(model, before, after, label, threat)
+    prediction, changes = needed_changes(model.as_subject(), before, after, label, threat)
     return Evasion(canonical(X.index[row]), label, prediction, changes, str(defended.verdict[row]))
 
 
 def needed_changes(
-    model: Any, before: pd.DataFrame, after: pd.DataFrame, label: Any, threat: Box, size: float = 1
+    model: Subject,
+    before: pd.DataFrame,
+    after: pd.DataFrame,
+    label: Any,
+    threat: Box,
+    size: float = 1,
 ) -> tuple[Any, dict[str, tuple[Any, Any]]]:
     """The prediction for a one-row witness, and its changes, less those it can do without.
 
@@ -82,7 +88,7 @@ def needed_changes(
         undone[name] = before[name].array
         if model.predict(undone)[0] != label:
             after = undone
-    region = threat.region(Table.read(before, model.schema_)).scaled(size)
+    region = threat.region(Table.read(before, model.schema)).scaled(size)
     after = in_few_digits(model, after, region)
     return canonical(model.predict(after)[0]), changes()
 

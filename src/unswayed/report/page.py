@@ -96,7 +96,8 @@ def _poisoning(audit: Audit) -> dict[str, Any]:
     entries = audit.ordinary, audit.defended
     measured = {entry.name: curves.poison_curve(entry.certificates) for entry in entries}
     chart = curves.poison_chart(measured, audit.budget, y, audit.ceiling)
-    if audit.X_train.size <= MAX_CELLS_TO_REFIT:
+    # A refit of a model that came fitted would be an attack on another model.
+    if audit.X_train.size <= MAX_CELLS_TO_REFIT and not audit.defended.given:
         models = {entry.name: entry.model for entry in entries}
         training = audit.X_train, audit.y_train
         attacked = curves.attacked_chart(
@@ -142,11 +143,10 @@ def _environment() -> Environment:
     )
     environment.filters.update(
         cell=words.cell,
+        multiple=words.multiple,
         count_of=words.count,
         percent=words.percent,
         svg=lambda chart, salt: Markup(as_svg(chart, salt)),
     )
-    environment.globals.update(
-        change=words.change, interval=confidence_interval, told_apart=words.told_apart
-    )
+    environment.globals.update(change=words.change, interval=confidence_interval)
     return environment

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from unswayed.certificates import Distances
+from unswayed.certificates.subjects import subject_of
 from unswayed.columns import canonical
 from unswayed.report.audit import Audit
 from unswayed.report.examples import needed_changes
@@ -38,12 +39,12 @@ def nearest_to_a_flip(audit: Audit, searches: list[tuple[Ints, Distances]]) -> l
         for rows, distances in searches
         for place in np.flatnonzero((distances.upper > 0) & (distances.upper < np.inf))
     ]
-    weakest = []
+    weakest, model = [], subject_of(audit.defended.model, audit.X_test)
     for reach, row, witness, place in sorted(attacks, key=lambda attack: attack[:2])[:WEAKEST_ROWS]:
         name, label, radius = _about(audit, row)
         before, after = audit.X_test.iloc[[row]], witness.iloc[[place]]
         size = min(reach * _ROOM_TO_ROUND, 1) if reach <= 1 else reach * _ROOM_TO_ROUND
-        attack = needed_changes(audit.defended.model, before, after, label, audit.threat, size)
+        attack = needed_changes(model, before, after, label, audit.threat, size)
         weakest.append(WeakRow(name, label, radius, reach, *attack))
     return weakest
 

@@ -20,7 +20,8 @@ def escaped(value: Any, keep: str = "") -> str:
 def cell(value: Any, digits: int = 12) -> str:
     """A table's value in short."""
     if isinstance(value, float):
-        return f"{value:.{digits}g}"
+        rounded = f"{value:.{digits}g}"  # which past 15 digits shows 0.3 as 0.29999999999999999
+        return rounded if digits <= 15 else min(rounded, repr(float(value)), key=len)
     return "missing" if value is None else str(value)
 
 
@@ -34,6 +35,13 @@ def told_apart(before: Any, after: Any, least: int = 5) -> tuple[str, str]:
     """Two values, with as few digits as show that they differ."""
     digits = next((n for n in range(least, 17) if cell(before, n) != cell(after, n)), 17)
     return cell(before, digits), cell(after, digits)
+
+
+def multiple(factor: float) -> str:
+    """A multiple of the threat to three digits, on the right side of 1."""
+    if (rounded := cell(float(factor), 3)) != "1" or factor == 1:
+        return rounded
+    return "just under 1" if factor < 1 else "just over 1"
 
 
 def count(number: float, noun: str) -> str:
