@@ -71,8 +71,5 @@ def _candidates(scene: Scene, threat: Threat) -> Any:
     points = region.points.copy()
     for point, (column, value) in zip(points, changes, strict=True):
         point[column] = value
-    if region.norm in (1, 2):  # the ball's own test of length rounds
-        outside = ~region.contains(points)
-        points[outside] = np.nextafter(points, region.points)[outside]
     kept = np.flatnonzero(region.contains(points) & differing(points, region.points).any(axis=1))
     return region.take(kept).decode(points[kept]) if len(kept) and region.moving[0] else None

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
+from unswayed.columns.values import EXACT_INTEGERS, exact_array
 from unswayed.runtime.arrays import Array, Floats, Ints
 from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.runtime.limits import MAX_COLUMNS, refuse_above
@@ -22,6 +23,8 @@ _KINDS: dict[str, Kind] = {
     "b": "flag",
     "O": "object",
 }
+# A column's type: numpy's letter for float64, float32 or float16, or "i" if it may hold integers.
+_FLOAT_TYPES = {2: "e", 4: "f"}
 _PANDAS_CATEGORIES = pd.CategoricalDtype, pd.StringDtype
 
 
@@ -31,6 +34,7 @@ class Frame(ABC):
     native: Any
     names: tuple[str, ...] | None
     kinds: list[Kind]
+    types: list[str]
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -39,6 +43,10 @@ class Frame(ABC):
     @abstractmethod
     def cells(self, position: int) -> Any:
         """One column, as something `pandas.factorize` and `numpy.asarray` accept."""
+
+    @abstractmethod
+    def values(self, position: int) -> list[Any]:
+        """One column as Python values, none of them rounded."""
 
     @abstractmethod
     def numbers(self) -> Floats:
@@ -59,7 +67,7 @@ class Frame(ABC):
 
 class _ArrayFrame(Frame):
     def __init__(self, X: Any) -> None:
-        array = np.asarray(X)
+        array = exact_array(X)
         if array.dtype.kind == "U" and not isinstance(X, np.ndarray):
             array = np.asarray(X, dtype=object)  # a list that mixes text and numbers
         if array.dtype.kind == "c":
@@ -71,16 +79,25 @@ class _ArrayFrame(Frame):
             )
         self.native, self.names = array, None
         self.kinds = [_KINDS.get(array.dtype.kind, "other")] * array.shape[1]
+        self.types = [_type_of(array.dtype)] * array.shape[1]
 
     def cells(self, position: int) -> Any:
         return self.native[:, position]
+
+    def values(self, position: int) -> list[Any]:
+        return self.native[:, position].tolist()
 
     def numbers(self) -> Floats:
         return self.native
 
     def replace(self, columns: dict[int, Array]) -> Any:
         types = {self.native.dtype, *(cells.dtype for cells in columns.values())}
-        copy = self.native.astype(np.result_type(*types))
+        dtype = np.result_type(*types)
+        if dtype.kind == "f" and self.native.dtype.kind in "iu":
+            kept = np.delete(self.native, list(columns), axis=1)
+            if max(int(kept.max(initial=0)), -int(kept.min(initial=0))) > EXACT_INTEGERS:
+                dtype = np.dtype(object)  # floats would round cells that stay
+        copy = self.native.astype(dtype)
         for position, cells in columns.items():
             copy[:, position] = cells
         return copy
@@ -102,12 +119,16 @@ class _PandasFrame(Frame):
             "category" if isinstance(dtype, _PANDAS_CATEGORIES) else _KINDS.get(dtype.kind, "other")
             for dtype in self._types
         ]
+        self.types = list(map(_type_of, self._types))
 
     def cells(self, position: int) -> Any:
         column = self.native.iloc[:, position]
         if self.kinds[position] in ("number", "flag") and not isinstance(column.dtype, np.dtype):
             return column.to_numpy(np.float64, na_value=np.nan)
         return column
+
+    def values(self, position: int) -> list[Any]:
+        return self.native.iloc[:, position].tolist()
 
     def numbers(self) -> Floats:
         return self.native.to_numpy(np.float64, na_value=np.nan)
@@ -138,6 +159,10 @@ class _NarwhalsFrame(Frame):
         schema = self._frame.schema
         self.names, self._types = tuple(schema), set(map(type, schema.values()))
         self.kinds = [self._kind(dtype) for dtype in schema.values()]
+        floats = {nw.Float64: "d", nw.Float32: "f"}
+        self.types = [
+            floats.get(type(dtype), "e" if dtype.is_float() else "i") for dtype in schema.values()
+        ]
 
     @staticmethod
     def _kind(dtype: Any) -> Kind:
@@ -155,6 +180,9 @@ class _NarwhalsFrame(Frame):
 
     def cells(self, position: int) -> Any:
         return self._columns[position].to_numpy()
+
+    def values(self, position: int) -> list[Any]:
+        return self._columns[position].to_list()
 
     def numbers(self) -> Floats:
         if self._types <= {nw.Float64, nw.Int64}:  # a cast costs more than a small table's proof
@@ -185,6 +213,15 @@ class _NarwhalsFrame(Frame):
     def refill(self, points: Floats) -> Any:
         backend = self._frame.implementation
         return nw.from_numpy(points.copy(), self.names, backend=backend).to_native()
+
+
+def _type_of(dtype: Any) -> str:
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _type_of(dtype.categories.dtype)
+    if dtype.kind != "f":
+        return "i"
+    plain = dtype.subtype if isinstance(dtype, pd.SparseDtype) else dtype
+    return _FLOAT_TYPES.get(plain.itemsize, "d")
 
 
 def widened(cells: Any, dtype: pd.CategoricalDtype) -> pd.Categorical:

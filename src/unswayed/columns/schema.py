@@ -1,5 +1,6 @@
 """What a model knows about its columns, and how cells become numbers."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -171,6 +172,11 @@ def _encode(column: Column, frame: Frame, place: int) -> Any:
                 raise InputError(
                     f"Column {column.name!r} is numeric, but row {np.argmax(indices == index)} "
                     f"holds the text {value!r}."
+                )
+            if value is not None and np.inf > abs(value) > sys.float_info.max:
+                raise InputError(
+                    f"Column {column.name!r} holds a number too large for float64 in row "
+                    f"{np.argmax(indices == index)}: use a coarser unit."
                 )
         return np.array([*values, None], np.float64)[indices]
     if kind == "number" and values and all(isinstance(v, str) for v in column.categories or [0]):

@@ -9,7 +9,7 @@ import numpy as np
 
 from unswayed.columns.frames import count_rows, open_frame, take_rows
 from unswayed.columns.schema import Schema
-from unswayed.columns.values import Category
+from unswayed.columns.values import EXACT_INTEGERS, Category, as_integer
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints
 
 
@@ -22,6 +22,7 @@ class Table:
     flags: Bools  # numeric columns that came as Booleans, and so hold only 0 and 1
     _origin: Any
     _rows: Ints | None = None
+    types: Array | None = None  # of the user's columns, as in `Frame.types`; None for all float64
 
     @classmethod
     def read(cls, X: Any, schema: Schema, owner: str = "the model") -> "Table":
@@ -31,7 +32,8 @@ class Table:
         frame = open_frame(X)
         places = schema.locate(frame, owner)
         flags = np.array([frame.kinds[place] == "flag" for place in places]) & ~schema.categorical
-        return cls(schema, schema.encode(frame, places), flags, frame.native)
+        types = np.where(flags | schema.categorical, "d", np.array(frame.types)[places])
+        return cls(schema, schema.encode(frame, places), flags, frame.native, types=types)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -50,6 +52,40 @@ class Table:
         """One column's raw values, as objects."""
         frame = open_frame(self.source)
         return np.array(frame.cells(self.schema.locate(frame)[column]).astype(object))
+
+    def float_types(self, columns: Any) -> dict[np.dtype, Any]:
+        """For each type in which some of these columns are rounded, their places among them."""
+        if self.types is None or not self._narrow[columns].any():
+            return {np.dtype(np.float64): slice(None)}
+        letters = np.where(self._narrow, self.types, "d")[columns]
+        distinct = np.unique(letters).tolist()
+        return {
+            np.dtype(letter): np.flatnonzero(letters == letter) if distinct[1:] else slice(None)
+            for letter in distinct
+        }
+
+    @property
+    def _narrow(self) -> Bools:
+        return (self.types == "f") | (self.types == "e")
+
+    @property
+    def may_hold_integers(self) -> Bools:
+        """The numeric columns that came as something other than floats."""
+        return np.zeros(len(self.flags), bool) if self.types is None else self.types == "i"
+
+    def integers(self, column: int) -> list[int | None]:
+        """One column's exact integers; None for each other cell."""
+        frame = open_frame(self.source)
+        return list(map(as_integer, frame.values(self.schema.locate(frame)[column])))
+
+    def rounded_twice(self) -> Bools:
+        """The rows with an integer that float32 may read otherwise than it reads `points`.
+
+        That takes an integer whose float64 lies halfway between two float32 numbers.
+        """
+        cells = self.points[:, self.may_hold_integers]
+        halfway = cells.view(np.int64) & (2**29 - 1) == 2**28
+        return np.asarray((halfway & (np.abs(cells) >= EXACT_INTEGERS)).any(axis=1))
 
     def decode(
         self, points: Floats, name: Callable[[int, int, float], Category | None] | None = None

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from unswayed.runtime.arrays import Ints
+from unswayed.runtime.arrays import Array, Ints
 from unswayed.runtime.errors import InputTypeError
 
 Category = str | int | float
+EXACT_INTEGERS = 2.0**53  # below this size, float64 holds every integer
 
 
 def canonical(value: Any) -> Category | None:
@@ -27,6 +28,23 @@ def canonical(value: Any) -> Category | None:
     raise InputTypeError(
         f"a cell holds a {type(value).__name__}: the argument must be a string or a number"
     )
+
+
+def as_integer(value: Any) -> int | None:
+    """The exact value of an integer or of a whole `Decimal`; None for any other cell."""
+    whole = isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value()
+    return int(value) if whole or isinstance(value, int | np.integer) else None
+
+
+def exact_array(cells: Any) -> Array:
+    """`numpy.asarray`, but of objects if that would round an integer to a float."""
+    array = np.asarray(cells)
+    if array.dtype.kind == "f" and isinstance(cells, list | tuple):
+        huge = np.abs(array) >= EXACT_INTEGERS
+        objects = np.asarray(cells, object) if huge.any() else array
+        if any(as_integer(cell) is not None for cell in objects[huge]):
+            return objects
+    return array
 
 
 def factorize(cells: Any) -> tuple[Ints, list[Any]]:

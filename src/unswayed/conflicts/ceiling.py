@@ -17,9 +17,10 @@ import pandas as pd
 
 from unswayed.columns import Schema, Table, open_frame
 from unswayed.columns.labels import encode_labels
+from unswayed.columns.values import EXACT_INTEGERS, factorize
 from unswayed.conflicts.matching import count_matched
 from unswayed.conflicts.variants import count_matched_variants
-from unswayed.threats import Box, Choices, NumericThreat, Threat, require_threat
+from unswayed.threats import Box, Choices, NumericThreat, Region, Threat, require_threat
 from unswayed.threats.ranges import find_columns
 
 
@@ -50,9 +51,26 @@ def accuracy_ceiling(X: Any, y: Any, threat: Threat) -> float:
         pairs = count_matched_variants(threat.variants(X, moves), labels, left, right)
     else:
         assert isinstance(threat, NumericThreat)
-        pairs = count_matched(threat.region(table, moves), labels, left, right)
+        region = threat.region(table, moves)
+        region.require_exact()
+        pairs = count_matched(_with_integers_apart(region), labels, left, right)
     lost = pairs if len(classes) == 2 else (pairs + 1) // 2
     return (n_rows - lost) / n_rows
+
+
+def _with_integers_apart(region: Region) -> Region:
+    """Number the values of columns with huge integers, which floats would merge. None moves."""
+    table = region.table
+    huge = table.may_hold_integers & (np.abs(table.points) >= EXACT_INTEGERS).any(axis=0)
+    points, still = table.points.copy() if huge.any() else table.points, np.zeros_like(huge)
+    for column in np.flatnonzero(huge).tolist():
+        low, high = region.ends(column)
+        if not (low < high).any():
+            pairs = zip(table.integers(column), points[:, column].tolist(), strict=True)
+            cells = np.array([x if exact is None else exact for exact, x in pairs], object)
+            points[:, column], still[column] = factorize(cells)[0], True
+    down, up = np.where(still, 0.0, [region.down, region.up])
+    return replace(region, table=replace(table, points=points), down=down, up=up)
 
 
 def _schema(X: Any, threat: Threat) -> Schema:

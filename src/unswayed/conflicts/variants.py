@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_flow
 
 from unswayed.columns import canonical
+from unswayed.columns.values import as_integer
 from unswayed.runtime.arrays import Ints
 
 
@@ -52,6 +53,8 @@ def _key(variant: Any) -> Hashable:
         return (Mapping, *names, *(_key(variant[name]) for name in names))
     if np.iterable(variant) and not isinstance(variant, str | bytes):
         return (frozenset if isinstance(variant, Set) else tuple)(map(_key, variant))
+    if (integer := as_integer(variant)) is not None:
+        return integer
     try:
         return canonical(variant)
     except TypeError:  # such as a date

@@ -10,6 +10,7 @@ from unswayed.columns import Table
 from unswayed.runtime.arrays import Bools
 from unswayed.runtime.errors import InputError
 from unswayed.threats import ranges
+from unswayed.threats.integers import inexact_integers
 from unswayed.threats.region import Region
 from unswayed.threats.threat import NumericThreat
 
@@ -53,6 +54,7 @@ class Ball(NumericThreat):
     def region(self, table: Table, moves: Bools | None = None) -> Region:
         offsets = np.tile([-self.radius, self.radius], (len(table.schema.columns), 1))
         region = ranges.numeric_region(table, moves, offsets, self.bounds, self.integers)
+        region = replace(region, obstacle=inexact_integers(region))
         if np.inf in (self.p, self.radius):
             return region
         return replace(region, norm=int(self.p), budget=self.radius)

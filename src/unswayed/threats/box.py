@@ -13,6 +13,7 @@ from unswayed.columns.values import factorize
 from unswayed.runtime.arrays import Bools, Floats
 from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.threats import ranges
+from unswayed.threats.integers import inexact_integers
 from unswayed.threats.region import Region, Swaps
 from unswayed.threats.threat import NumericThreat
 
@@ -100,9 +101,9 @@ class Box(NumericThreat):
             else:
                 offsets[place] = _offsets(rule)
         region = ranges.numeric_region(table, moves, offsets, self.bounds, self.integers)
-        if self.max_changes is None:
-            return replace(region, swaps=swaps)
-        return replace(region, swaps=swaps, norm=0, budget=self.max_changes)
+        if self.max_changes is not None:
+            region = replace(region, norm=0, budget=self.max_changes)
+        return replace(region, swaps=swaps, obstacle=inexact_integers(region))
 
     def _default_offsets(self, n_columns: int) -> Floats:
         if isinstance(self.radius, list):

@@ -23,7 +23,10 @@ def check_number(value: Any, what: str) -> float:
         raise InputTypeError(f"{what} must be a number, not {value!r}.")
     if value != value:
         raise InputError(f"{what} is NaN.")
-    return float(value)
+    try:
+        return float(value)
+    except OverflowError:
+        raise InputError(f"{what} is too large for float64. For no limit, use infinity.") from None
 
 
 def check_radius(value: Any, what: str) -> float:

@@ -1,6 +1,7 @@
 """U(x) for many rows, in the numeric form that training and verification both read."""
 
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -8,9 +9,12 @@ import numpy as np
 
 from unswayed.columns import Category, Table, differing
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints
+from unswayed.runtime.errors import InputError
 from unswayed.runtime.floats import first_float
+from unswayed.threats import decimals, readings
 
 _LARGEST = np.finfo(np.float64).max
+_SUMMING = 1 + 1e-10  # a float length is off by less, for any number of columns we accept
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,9 @@ class Region:
 
     A missing number stays missing. With `norm`, the change as a whole is limited too: to
     `budget` columns if the norm is 0, and to a length of `budget` times `scale` if it is 1 or 2.
+
+    An interval holds every reading of x plus an offset; see `readings`. A ball's points are
+    rounded too, so proofs cover `budgets`, and witnesses keep within the slightly shorter `radii`.
     """
 
     table: Table
@@ -40,6 +47,7 @@ class Region:
     swaps: dict[int, Swaps] = field(default_factory=dict)
     norm: int | None = None
     budget: float = np.inf
+    obstacle: str | None = None  # why no proof can be exact here; training may go ahead
 
     def __len__(self) -> int:
         return len(self.table)
@@ -63,24 +71,66 @@ class Region:
 
     def ends(self, columns: int | slice) -> tuple[Floats, Floats]:
         """`low` and `high` of some columns only, which spares memory on large tables."""
-        x = self.points[:, columns]
-        scale: Any = self.scale if x.ndim == 1 else self.scale[:, None]
-        if len(self) and self.scale.min() == self.scale.max():
-            scale = self.scale[0]
-        low, high = (_moved(x, scale, offsets[columns]) for offsets in (self.down, self.up))
-        np.maximum(low, np.maximum(self.floor[columns], -_LARGEST), out=low)
-        np.minimum(high, np.minimum(self.ceiling[columns], _LARGEST), out=high)
+        if not isinstance(columns, slice):
+            low, high = self.ends(slice(columns, columns + 1))
+            return low[:, 0], high[:, 0]
+        x, moves = self.points[:, columns], self.scale > 0
+        top = self.scale.max(initial=0)
+        scale = self.scale[:, None] if (moves & (self.scale < top)).any() else np.array([[top]])
+        offsets = decimals.products(scale, np.array([self.down, self.up])[:, None, columns])
+        valid = np.array([self.floor, self.ceiling])[:, columns].clip(-_LARGEST, _LARGEST)
+        types, ends = self.table.float_types(columns), np.empty((2, *x.shape))
+        for dtype, own in types.items():
+            part = readings.furthest(x[:, own], offsets[..., own], moves, dtype)
+            if len(types) == 1:
+                ends = part
+            else:
+                ends[..., own] = part
+            floor, ceiling = readings.stored(valid[:, own], dtype)
+            valid[:, own] = np.minimum(valid[0, own], floor), np.maximum(valid[1, own], ceiling)
+        low, high = (
+            np.maximum(ends[0], valid[0], out=ends[0]),
+            np.minimum(ends[1], valid[1], out=ends[1]),
+        )
         if self.whole[columns].any():
             np.ceil(low, out=low, where=self.whole[columns])
             np.floor(high, out=high, where=self.whole[columns])
         return np.minimum(low, x, out=low), np.maximum(high, x, out=high)
 
     @property
-    def budgets(self) -> Floats:
-        """Each row's limit on the change as a whole."""
+    def radii(self) -> Floats:
+        """Each row's limit on the change as a whole, for witnesses."""
         if self.norm in (1, 2):
             return self.budget * self.scale
         return np.full(len(self), float(self.budget))
+
+    @cached_property
+    def budgets(self) -> Floats:
+        """Each row's limit on the change as a whole, for proofs.
+
+        Proof. A point that is meant to lie in the ball is, in each cell, within `rounding` of
+        where it was meant, and within the cell's interval. By the triangle inequality its length
+        is at most the radius plus the length of those errors. Small whole numbers have none.
+        """
+        if self.norm not in (1, 2):
+            return self.radii
+        with np.errstate(over="ignore"):
+            reach = np.fmax(np.maximum(self.high - self.points, self.points - self.low), 0)
+            errors = np.maximum(-self.low, self.high)
+            for dtype, own in self.table.float_types(slice(None)).items():
+                sizes = errors[:, own]
+                exact = self.whole[own] & (sizes < 2.0 ** (np.finfo(dtype).nmant + 1))
+                errors[:, own] = np.where(exact, 0, readings.rounding(sizes, dtype))
+            spare = self.lengths(np.fmin(errors, reach))
+            radii = decimals.products(self.scale, np.array(self.budget))
+            # The factor is for the radius's own spelling, and for this sum.
+            radii = np.where(spare > 0, (radii + spare) * (1 + 2.0**-50), radii)
+        return np.maximum(radii, reach.max(axis=1))
+
+    def require_exact(self) -> None:
+        """Refuse a region of which floats give no true picture."""
+        if self.obstacle:
+            raise InputError(self.obstacle)
 
     @property
     def moving(self) -> Bools:
@@ -112,7 +162,40 @@ class Region:
         return replace(self, scale=self.scale * factor)
 
     def contains(self, points: Floats) -> Bools:
-        """Whether each row of `points` lies in the region of the same row."""
+        """Whether each row of `points` surely lies in the region of the same, or the only, row."""
+        inside = self._in_box(points)
+        return inside if self.norm is None else inside & self.affords(self._changes(points))
+
+    def covers(self, points: Floats) -> Bools:
+        """As `contains`, for the points that may lie in it. A proof must hold for these."""
+        if self.norm not in (1, 2):
+            return self.contains(points)
+        lengths = self.lengths(self._changes(points))
+        return self._in_box(points) & (lengths <= self.budgets * _SUMMING)
+
+    def may_round_to(self, row: int, point: Floats) -> bool:
+        """For a point that is covered but not contained: whether one of the ball's may read as it.
+
+        This is exact, and slow, where the cells that move are float64.
+        """
+        x, total = self.points[row], Fraction(0)
+        moved = np.flatnonzero(differing(point, x))
+        if self.norm not in (1, 2) or list(self.table.float_types(moved)) != [np.float64]:
+            return True
+        for start, end in zip(x[moved].tolist(), point[moved].tolist(), strict=True):
+            total += readings.least_move(start, end) ** self.norm
+        radius = float(decimals.products(self.scale[[row]], np.array(self.budget))[0])
+        return total <= max(Fraction(radius), Fraction(repr(radius))) ** self.norm
+
+    def affords(self, changes: Floats, rows: Ints | slice = slice(None)) -> Bools:
+        """Whether these rows' limits surely allow changes that their intervals allow.
+
+        A ball reaches each end of an interval, however its distance from x rounds.
+        """
+        within = self.lengths(changes) <= self.radii[rows]
+        return within | (np.count_nonzero(changes, axis=1) == 1) if self.norm else within
+
+    def _in_box(self, points: Floats) -> Bools:
         same = ~differing(points, self.points)
         inside = (self.low <= points) & (points <= self.high)
         if self.whole.any():
@@ -120,34 +203,32 @@ class Region:
         for column, swaps in self.swaps.items():
             slots = _slots(points[:, column], swaps.allowed.shape[1] - 1)
             inside[:, column] = swaps.allowed[swaps.group, slots] & (self.scale > 0)
-        reached: Any = (same | inside).all(axis=1)
-        return reached if self.norm is None else reached & (self._sizes(points) <= self.budgets)
+        return np.asarray((same | inside).all(axis=1))
 
     def least_scale(self, points: Floats) -> Floats:
         """For points that some scale reaches, the smallest float that does."""
         rows, columns = np.nonzero(differing(points, self.points))
-        x, target = self.points[rows, columns], points[rows, columns]
-        rising, swapped = target > x, self.table.schema.categorical[columns]
-        offsets = np.where(rising, self.up[columns], self.down[columns])
-
-        def reaches(scale: Floats) -> Bools:
-            end = _moved(x, scale, offsets)
-            return swapped | np.where(rising, end >= target, end <= target)
-
         least = np.zeros(len(self))
-        np.maximum.at(least, rows, first_float(reaches, np.zeros(len(x)), np.full(len(x), np.inf)))
+        least[rows] = np.nextafter(0, 1)  # any scale will do for a swap
+        several = np.bincount(rows, minlength=len(self)) > 1
+        numeric = ~self.table.schema.categorical[columns]
+        rows, columns = rows[numeric], columns[numeric]
+        for dtype, own in self.table.float_types(columns).items():
+            x, target = (cells[rows[own], columns[own]] for cells in (self.points, points))
+            offsets = np.where(target > x, self.up[columns[own]], self.down[columns[own]])
+            _raise_to_reach(least, rows[own], x, target, offsets, dtype)
         if self.norm in (1, 2):
-            sizes, far = self._sizes(points), np.full(len(self), np.inf)
+            sizes, far = self.lengths(self._changes(points)), np.full(len(self), np.inf)
             enough = first_float(
                 lambda scale: sizes <= self.budget * scale, np.zeros(len(self)), far
             )
-            least = np.where(least > 0, np.maximum(least, enough), 0.0)
+            least = np.where(several, np.maximum(least, enough), least)
         return least
 
-    def _sizes(self, points: Floats) -> Floats:
+    def _changes(self, points: Floats) -> Array:
         moved = differing(points, self.points)
         with np.errstate(over="ignore"):
-            return self.lengths(np.where(moved, points - self.points, 0.0) if self.norm else moved)
+            return np.where(moved, points - self.points, 0.0) if self.norm else moved
 
     @property
     def unit(self) -> float:
@@ -173,9 +254,34 @@ class Region:
         return self.table.decode(points, name)
 
 
-def _moved(x: Floats, scale: Any, offsets: Any) -> Floats:
-    with np.errstate(invalid="ignore", over="ignore"):  # 0 times infinity is no move
-        return x + np.where((scale > 0) & (offsets != 0), scale * offsets, 0.0)
+def _raise_to_reach(
+    least: Floats, rows: Ints, x: Floats, target: Floats, offsets: Floats, dtype: np.dtype
+) -> None:
+    """Raise each row's scale until its cells reach their targets.
+
+    The distance tells a cell's scale but for rounding, and bisection settles that.
+    """
+    doubt = 2 * readings.rounding(np.maximum(np.abs(x), np.abs(target)), dtype)
+    with np.errstate(over="ignore"):
+        distance = np.abs(target - x)
+        low = np.nextafter((distance.clip(max=_LARGEST) - doubt).clip(0) / np.abs(offsets), 0)
+        high = np.nextafter((distance + doubt).clip(max=_LARGEST) / np.abs(offsets), np.inf)
+    high[np.isinf(distance) & np.isfinite(offsets)] = np.inf
+    np.maximum.at(least, rows, low)
+    kept = high >= least[rows]
+    x, target, offsets, moves = (
+        x[kept, None],
+        target[kept],
+        offsets[kept],
+        np.ones(kept.sum(), bool),
+    )
+
+    def reaches(scale: Floats) -> Bools:
+        steps = decimals.products(scale, offsets)[None, :, None]
+        end = readings.furthest(x, steps, moves, dtype)[0, :, 0]
+        return np.where(offsets > 0, end >= target, end <= target)
+
+    np.maximum.at(least, rows[kept], first_float(reaches, low[kept], high[kept]))
 
 
 def _slots(codes: Floats, n_codes: int) -> Ints:

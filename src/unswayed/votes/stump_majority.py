@@ -132,15 +132,18 @@ class _Leads:
         for block in _blocks(len(settings)):
             if time.thread_time() > deadline:
                 return bound, None
-            copies = region.take(np.zeros(len(settings[block]), np.intp))
-            points = copies.points.copy()
+            points = region.points.repeat(len(settings[block]), axis=0)
             points[:, list(cells)] = settings[block]
-            points = points[copies.contains(points)]
-            counts = self.vote.counts(points)
-            lost = counts.argmax(axis=1) != self.label
+            points = points[region.covers(points)]
+            sure, counts = region.contains(points), self.vote.counts(points)
+            leads = counts[:, [self.label]] - counts
+            lost = sure & (counts.argmax(axis=1) != self.label)
             if lost.any():
                 return bound, points[lost.argmax()]
-            gaps = np.minimum(gaps, (counts[:, [self.label]] - counts).min(0, initial=np.inf))
+            gaps = np.minimum(gaps, leads[sure].min(0, initial=np.inf))
+            for point, own in zip(points[~sure], leads[~sure], strict=True):  # on a ball's surface
+                if (own < gaps).any() and region.may_round_to(0, point):
+                    gaps = np.minimum(gaps, own)
         return gaps if complete else bound, None
 
     def _bound(self, answers: Bools, unsettled: Bools) -> Floats:

@@ -32,7 +32,11 @@ class Search:
 
     @classmethod
     def undecided(cls, region: Region, n_classes: int) -> "Search":
-        """Nothing proven and nothing found, in arrays that a search may fill in."""
+        """Nothing proven and nothing found, in arrays that a search may fill in.
+
+        Every search starts here, so none is made of a region that floats misrepresent.
+        """
+        region.require_exact()
         n = len(region)
         gaps = np.full((n, n_classes), -np.inf)
         return cls(np.zeros(n, bool), gaps, np.zeros(n, bool), region.points.copy())

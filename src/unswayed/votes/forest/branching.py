@@ -86,6 +86,7 @@ class Rows(NamedTuple):
     high: Floats
     offers: Bools
     budgets: Floats
+    radii: Floats  # what a witness may use of them
     labels: Ints
     gaps: Ints  # out: proven lower bounds on the leads, in units
     found: Ints  # out
@@ -143,7 +144,9 @@ def advance(
                 break
             if run.work > WORK_PER_CALL:
                 return
-            edge, bound = _examine(run, domain, budget, contest, trees, listing, dual, witness)
+            edge, bound = _examine(
+                run, domain, budget, rows.radii[row], contest, trees, listing, dual, witness
+            )
             if run.depth == 0:
                 gaps[run.rival] = max(gaps[run.rival], min(bound, run.target))
             if edge >= 0:
@@ -231,6 +234,7 @@ def _examine(
     run: Any,
     domain: Domain,
     budget: float,
+    radius: float,
     contest: Contest,
     trees: Pruned,
     listing: Variables,
@@ -263,7 +267,7 @@ def _examine(
         if extra <= spare and _reachable(run, best) < run.target:
             low, high = lead_of_choice(run, trees.nodes, contest.leads, dual, listing.taken)
             if low < run.needed:
-                sure = high < run.needed and spent + extra <= budget
+                sure = high < run.needed and spent + extra <= radius
                 run.found, run.target, run.least = CERTAIN if sure else DOUBTFUL, run.needed, 0
                 for index in range(len(witness)):
                     witness[index] = domain.columns[index].nearest

@@ -162,7 +162,9 @@ class Forest(Vote):
         self, region: Region, labels: Ints, time_limit: float, *, minimise: bool = False
     ) -> Search:
         search = partial(search_sum, self.layout, self._fixed)
-        return sign_then_gap(search, region, labels, time_limit, minimise)
+        result = sign_then_gap(search, region, labels, time_limit, minimise)
+        result.holds[region.table.rounded_twice()] = False  # an original may compare in float32
+        return result
 
     def check(self, schema: Schema, n_classes: int) -> None:
         require_array(self.feature, "feature", np.int32, None)

@@ -103,7 +103,7 @@ def blocks_of_rows(
         part = region if size >= len(region) else region.take(np.arange(len(region))[block])
         offers = [np.empty((len(part), 0), bool), *map(part.options, sorted(part.swaps))]
         with np.errstate(over="ignore"):
-            budgets = part.budgets**2 if part.norm == 2 else part.budgets
+            budgets, radii = (a**2 if part.norm == 2 else a for a in (part.budgets, part.radii))
         points, low, high = (
             np.require(a, None, ["C", "W"]) for a in (part.points, part.low, part.high)
         )
@@ -116,6 +116,7 @@ def blocks_of_rows(
                 high,
                 np.hstack(offers),
                 budgets,
+                radii,
                 labels[block].astype(np.int64),
                 gaps,
                 np.zeros(len(part), np.int64),

@@ -107,7 +107,10 @@ def _never_rounds(a: Floats, b: Floats, space: Space, row: int) -> bool:
             return False
         if low < high and not space.whole[column] and (space.norm == 1 or a[term] * b[term] > 0):
             return False
-    return size < _GRID_END and (space.norm != 1 or _on_grid(space.budgets[row]))
+    # Whole numbers have no use for the rest of the budget, unless it pays for another step.
+    radius = space.radii[row]
+    whole_steps = _on_grid(radius) and np.floor(space.budgets[row]) <= radius
+    return size < _GRID_END and (space.norm != 1 or whole_steps)
 
 
 @subkernel
@@ -156,7 +159,7 @@ def descend(
     The computed gap at z is at least g(z) - e(z), for the true gap g and the allowance e. Moving
     a column by t lowers that by at most rate * t, with t at most its reach: `_spend` finds the
     largest total. A swap is a step of length 1. `work` is left holding each column's rate, reach,
-    step and the value that it steps toward.
+    step and the value that it steps toward. With `exact`, nothing is allowed for rounding.
     """
     relative = 0.0 if exact else rounding.relative
     last = space.starts[-1]
@@ -188,7 +191,8 @@ def descend(
                 if harmful or a[start] * b[start] > 0:
                     gap = -np.inf
         work[0, column], work[1, column], work[3, column] = rate, reach, end
-    _spend(space.norm, space.budgets[row], work[0], work[1], work[2])
+    budget = space.radii[row] if exact else space.budgets[row]
+    _spend(space.norm, budget, work[0], work[1], work[2])
     for column in range(space.points.shape[1]):
         gap -= work[0, column] * work[2, column] * (1 + relative)
     return gap if exact else gap - rounding.fixed

@@ -48,6 +48,7 @@ class Space(NamedTuple):
     high: Floats
     norm: int  # -1 for none
     budgets: Floats
+    radii: Floats
     offer: Ints  # (rows, columns): which run of `slots` the cell may swap to; run 0 is empty
     offer_starts: Ints
     slots: Ints
@@ -59,9 +60,10 @@ class Space(NamedTuple):
         for column, swaps in region.swaps.items():
             offer[:, column] = np.where(region.scale > 0, len(runs) + swaps.group, 0)
             runs += [np.flatnonzero(allowed) for allowed in swaps.allowed]
-        schema, budgets = region.table.schema, region.budgets
+        schema, limits = region.table.schema, np.array([region.budgets, region.radii])
         if region.norm == 1 and region.whole[~schema.categorical].all():
-            budgets = np.floor(budgets)
+            limits = np.floor(limits)
+        budgets, radii = limits.clip(max=LARGEST**2)  # finite, and more than all columns can use
         return cls(
             term_starts(schema),
             schema.categorical,
@@ -70,14 +72,15 @@ class Space(NamedTuple):
             region.low.clip(-LARGEST, LARGEST),
             region.high.clip(-LARGEST, LARGEST),
             -1 if region.norm is None else region.norm,
-            budgets.clip(max=LARGEST**2),  # finite, and more than all columns can use
+            budgets,
+            radii,
             offer,
             np.cumsum([0, *map(len, runs)]),
             np.concatenate(runs),
         )
 
     def take(self, rows: Ints) -> "Space":
-        by_row = ("points", "low", "high", "budgets", "offer")
+        by_row = ("points", "low", "high", "budgets", "radii", "offer")
         return self._replace(**{name: getattr(self, name)[rows] for name in by_row})
 
     def offered(self, row: int, column: int) -> Ints:

@@ -179,7 +179,7 @@ class _Searcher:
         """As the region itself rounds it. No box is dropped by this."""
         with np.errstate(over="ignore"):
             moves = np.nan_to_num(points - self.x[owners])
-        return self.region.lengths(moves) > self.budgets[owners]
+        return ~self.region.affords(moves, owners)
 
     def _costs(self, owners: Ints, points: Floats) -> Floats:
         """The share of its row's budget that each cell of the points uses up."""
