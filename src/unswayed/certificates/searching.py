@@ -1,6 +1,7 @@
 """Searching regions in parallel blocks, and replaying what is found."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -70,6 +71,6 @@ def _search_block(task: _Task, rows: Ints) -> Search:
 def check_time_limit(time_limit: float | None) -> float:
     if time_limit is None:
         return np.inf
-    if not time_limit >= 0:
+    if not isinstance(time_limit, Real) or not time_limit >= 0:
         raise InputError(f"time_limit must be 0 or more seconds a row, not {time_limit!r}.")
     return float(time_limit)
