@@ -2,10 +2,11 @@
 
 import contextlib
 import io
-import resource
+import os
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import replace
 from functools import partial
 
@@ -82,10 +83,15 @@ def command(line):
     assert code in (0, 1), line
 
 
-def process_seconds(*words):
-    start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    subprocess.run([sys.executable, "-m", "unswayed", *words], check=True, capture_output=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start
+def whole_processes():
+    """In this order and from an empty compile cache, so that the first demo compiles."""
+    print_header("A whole process, on every core", "command", "wall time, s")
+    environment = {**os.environ, "NUMBA_CACHE_DIR": os.path.abspath("kernels")}
+    reproduce = "reproduce --output figures"
+    for line in ("demo", "demo", "--help", reproduce, f"{reproduce} --quick"):
+        words, start = [sys.executable, "-m", "unswayed", *line.split()], time.perf_counter()
+        subprocess.run(words, check=True, capture_output=True, env=environment)
+        print_row(line, time.perf_counter() - start)
 
 
 def run(bench):
@@ -102,6 +108,4 @@ def run(bench):
             ours = timed(partial(command, line.format("table.csv")))[1]
             theirs = timed(partial(calls, "table.csv"))[1]
             print_row(calls.__name__, ours, theirs, ours / theirs)
-        print_header("A whole process, kernels compiled (CPU s)", "command", "time")
-        for words in (["--help"], ["demo"]):
-            print_row(*words, process_seconds(*words))
+        whole_processes()

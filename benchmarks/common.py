@@ -1,11 +1,13 @@
 """What the benchmarks share: data sets, the peers, a CPU clock and Markdown tables."""
 
 import importlib.util
+import json
 import time
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 
@@ -37,6 +39,7 @@ def generated(n_rows, seed=0):
 class Bench:
     data: Path
     baselines: Path
+    cache: Path
 
     def raw(self, name):
         """A set's columns as a frame, and its labels as 0, 1, ..."""
@@ -59,6 +62,15 @@ class Bench:
         module = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
         return module
+
+    def peer_figures(self, function, *arguments):
+        """A peer's list of accuracies, computed once for each module and set of arguments."""
+        key = joblib.hash((self.baselines.read_text(), function, arguments))
+        file = self.cache / f"{key}.json"
+        if not file.exists():
+            figures = getattr(self.peers, function)(*arguments)
+            file.write_text(json.dumps([float(figure) for figure in figures]))
+        return json.loads(file.read_text())
 
 
 def timed(function, repeats=1):
