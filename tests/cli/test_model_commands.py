@@ -40,8 +40,8 @@ def test_fit_and_predict_give_what_the_library_gives(run, tables):
 
 @pytest.mark.parametrize("learner", get_args(Learner))
 def test_every_learner_is_saved_and_verified(run, learner):
-    poison = "--poison 1%" * RECIPES[learner].resists_poison
-    run(f"{FIT} --epsilon 1% --learner {learner} {poison}")
+    poison = "--poison 2" * RECIPES[learner].resists_poison
+    run(f"{FIT} --epsilon 0.5 --learner {learner} {poison}")
     result = run("verify model.npz test.csv --target label --json").json()
     assert result["poison"] == (2 if poison else 0)
     assert result["proven_accuracy_poisoned"] > result["majority_share"]

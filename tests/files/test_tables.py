@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from unswayed.columns import Column, Schema
 from unswayed.files.layout import Layout
 from unswayed.files.tables import Request, csv_bytes, formats, read_chunks, read_table
+from unswayed.runtime.errors import InputError
 
 CLEAN = """amount,visits,city,member,label
 1234.5,3,Zürich,true,fraud
@@ -90,8 +91,7 @@ SAVED = {
     "francs": CLEAN.replace("1234", "CHF 1'234").replace("19.75", "19.75 CHF"),
     "aligned by spaces": each_line(lambda s: "  " + s.replace(",,", ",?,").replace(",", "   ")),
     "bom": CLEAN.encode("utf-8-sig"),
-    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
-    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "windows": CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
     "separate accents": CLEAN.replace("ü", "u\u0308"),
     "gzip": gzip.compress(CLEAN.encode()),
@@ -136,6 +136,69 @@ def test_a_label_is_never_taken_for_the_name_of_its_column(read, title, cells, f
         read(title + body, "fraud")
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "mac-roman", "utf-8"])
+def test_a_named_encoding_is_used(read, encoding):
+    mark = "\ufeff" * (encoding in ("utf-8", "utf-16-le"))
+    assert values(read((mark + CLEAN).encode(encoding), encoding=encoding).X) == COLUMNS
+
+
+def test_a_byte_that_is_not_text_is_found_far_down(read, monkeypatch):
+    monkeypatch.setattr(formats, "_PIECE_CHARACTERS", 2000)
+    with pytest.raises(ValueError, match="line 5002 is not UTF-8"):
+        read(b"a,label\r\n" + b"1,x\r\n" * 5000 + b"2,M\xe1laga\r\n" + b"1,x\r\n" * 5000)
+    with pytest.raises(ValueError, match="line 1 is not utf-16 text"):
+        read(CLEAN.encode("utf-16-le"), encoding="utf-16")
+
+
+def test_plain_ascii_is_never_taken_for_another_encoding(read):
+    assert set(read("a,label\n" + "+AGEAYg-,n\nx+ADw-y,p\n" * 20).X["a"]) == {"+AGEAYg-", "x+ADw-y"}
+
+
+@pytest.mark.parametrize("target", ["label", "1"])
+@pytest.mark.parametrize(("separator", "inner"), ["\t,", "\t;", ";,", "|,", ",|", ",;"])
+def test_cells_may_hold_lists(read, separator, inner, target):
+    lists = [inner.join("abcd"), inner.join("efgh")] * 20
+    lines = [f"label{separator}a", *(f"x{separator}{cell}" for cell in lists)]
+    assert read("\n".join(lines), target).X["a"].tolist() == lists
+
+
+def test_arff_is_read_as_weka_reads_it(read):
+    rows = read(
+        "@relation r % a remark\n@attribute 'a b' INTEGER % whole, but not always\n"
+        '@attribute day date "yyyy-MM-dd HH"\n@attribute integer date\n'
+        "@attribute label {5%, 'a % b'}\n@data\n"
+        "1.7,'2020-01-01 10',2020-01-01T10:00:00,5% % first\n-0.9,?,?,'a % b'% it's the last\n"
+    )
+    assert values(rows.X) == {
+        "a b": [1.7, -0.9],
+        "day": ["2020-01-01 10", None],
+        "integer": ["2020-01-01T10:00:00", None],
+    }
+    assert rows.y.tolist() == ["5%", "a % b"]
+
+
+HUGE = [2**53 + 1, None, -(2**62) - 1]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"a,label\n{HUGE[0]},x\n,y\n{HUGE[2]},x\n",
+        f'a,label\n"{HUGE[0]:,}",x\nNA,y\n{HUGE[2]}.0,x\n',
+        pd.DataFrame({"a": pd.array(HUGE, "Int64"), "label": list("xyx")}).to_parquet(),
+    ],
+    ids=["csv", "spelled", "parquet"],
+)
+def test_whole_numbers_that_float64_cannot_hold_stay_exact(read, content):
+    assert values(read(content).X) == {"a": HUGE}
+
+
+def test_true_and_one_are_two_categories_in_a_workbook(read):
+    cells = [True, 1, "a", "b", "c"]
+    rows = read(workbook(data=[["a", "label"], *([cell, "x"] for cell in cells)]))
+    assert rows.X["a"].tolist() == list(map(str, cells))
+
+
 def test_standard_input_need_not_be_seekable(monkeypatch):
     pipe = io.BytesIO(SAVED["gzip"])
     pipe.seekable = lambda: False
@@ -171,7 +234,11 @@ FAULTS = [
     (workbook(data=[*GRID, ["#DIV/0!", *GRID[1][1:]]]), "row 6 holds '#DIV/0!'"),
     (HEADER, "no rows"),
     ("", "empty"),
-    (bytes(range(256)) * 4, "not Excel, Parquet or utf-8 text"),
+    (bytes(range(256)) * 4, "line 1 is not UTF-8 text"),
+    (CLEAN.replace("ü", "u").encode("cp1252"), "line 3 is not UTF-8.*--encoding cp1252"),
+    (CLEAN.encode("utf-16"), "line 1 is not UTF-8.*--encoding utf-16"),
+    ("a,label\n1,x\n".encode("utf-16-le"), "line 1 is not UTF-8"),
+    (CLEAN + '1,2,Oslo,true,"fr', "line 6 opens a quote"),
     (SAVED["gzip"][:-9], "cut short"),
     (SAVED["parquet"][:-9], "Parquet file is damaged"),
     (SAVED["excel"][:-99], "damaged or cut short"),
@@ -372,7 +439,7 @@ def test_any_text_is_read_or_refused_in_our_own_words(tmp_path_factory, start, r
     try:
         rows = read_table(path, Request(Layout(skip_bad_lines=skip), "last"))
     except ValueError as error:
-        assert type(error.__cause__) is ValueError
+        assert type(error) is InputError
     else:
         assert len(rows.X) == len(rows.y) > 0
 

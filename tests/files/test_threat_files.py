@@ -4,12 +4,13 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import tomli_w
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from unswayed import Box
 from unswayed.columns import Schema
-from unswayed.files.threats import KEYS, read_threat
+from unswayed.files.threats import KEYS, read_threat, rules_of
 
 X = pd.DataFrame(
     {
@@ -129,12 +130,30 @@ def test_any_file_gives_a_box_or_a_message(tmp_path_factory, content):
         assert "threat.toml: " in str(error)
     else:
         assert Box(**box.arguments()) == box
+        assert read(tmp_path_factory.getbasetemp(), tomli_w.dumps(rules_of(box))) == box
 
 
 def test_a_percentage_moves_true_and_false_all_the_way_or_not_at_all(tmp_path):
     flags = pd.DataFrame({"member": [True, False]})
     assert read(tmp_path, 'radius = "60%"', flags) == Box(columns={"member": 0})
     assert read(tmp_path, 'radius = "100%"', flags) == Box(columns={"member": 1})
+
+
+def test_a_percentage_of_no_range_is_never_silent(tmp_path):
+    path, notes, table = tmp_path / "threat.toml", [], X.assign(links=3, empty=float("nan"))
+    path.write_text('radius = "50%"')
+    box = read_threat(path, table, Schema.infer(table), (), notes.append)
+    assert box == Box(columns={"amount": 100, "links": 0, "empty": 0})
+    assert "cannot move 'links', 'empty', whose range in these rows is zero" in notes[0]
+    with pytest.raises(ValueError, match=r"'amount', 'links'.*nothing else moves"):
+        read(tmp_path, 'radius = "50%"', X[:1])
+
+
+def test_a_swap_does_not_depend_on_which_categories_the_rows_hold(tmp_path):
+    content = 'columns.country = { DE = ["TRUE", 12.0] }'
+    more = pd.DataFrame({"country": ["DE", "True", "12"]})
+    expected = Box(columns={"country": {"DE": ["True", "12"]}})
+    assert read(tmp_path, content) == read(tmp_path, content, more) == expected
 
 
 def test_a_swap_with_a_category_that_no_row_holds_is_pointed_out(tmp_path):

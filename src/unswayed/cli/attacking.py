@@ -15,7 +15,7 @@ from unswayed.cli.exits import Exit, UsageError
 from unswayed.cli.options import STANDARD_OUTPUT, Attacker, Kind, Running, Training
 from unswayed.cli.session import check_paths, working
 from unswayed.cli.terminal import text
-from unswayed.cli.training import Problem, check_reference
+from unswayed.cli.training import Problem, check_reference, labels_of
 from unswayed.cli.wording import attacker_data, attacker_facts, beside, records
 from unswayed.columns import Schema, canonical
 from unswayed.files.layout import Layout
@@ -53,9 +53,8 @@ def attack(
         if saved is not None:
             request = replace(request, schema=saved.schema_, classes=saved.classes_.tolist())
         rows, row = _choose_row(files, line, request)
-        problem = Problem.pose(
-            rows, replace(attacker, poison=attacker.poison or "10%"), training, layout
-        )
+        spending = replace(attacker, poison=attacker.poison or "10%")
+        problem = Problem.pose(rows, spending, training, layout, labels_of(rows.y))
         threat = problem.threat if saved is None or attacker.evades else saved.threat_
         if "trigger" in kinds and threat == Box():
             raise UsageError("--kind trigger changes the row: say how, with --epsilon or --threat.")

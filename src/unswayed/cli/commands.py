@@ -3,7 +3,6 @@
 # ruff: noqa: B008  (the option groups are frozen, so they are safe as defaults)
 
 from pathlib import Path
-from typing import Annotated
 
 from cyclopts import App, Group, Parameter
 
@@ -13,6 +12,7 @@ from unswayed.cli.exits import Exit
 from unswayed.cli.options import (
     Attacker,
     AttackerOptions,
+    Classes,
     Jobs,
     Kind,
     LayoutOptions,
@@ -76,9 +76,12 @@ def audit(
     table: TablePath,
     /,
     *,
-    target: str,
+    target: str | None = None,
     test: TablePath | None = None,
     report: OutputPath | None = None,
+    write_spec: OutputPath | None = None,
+    spec: Path | None = None,
+    classes: Classes = None,
     min_accuracy: MinAccuracy = None,
     time_limit: TimeLimit = 1.0,
     attacker: AttackerOptions = Attacker(),
@@ -103,11 +106,20 @@ def audit(
         Labelled rows to test on. By default, a fifth of the table is set aside.
     report
         Also write a self-contained HTML report.
+    write_spec
+        Also write the columns, classes, dialect, threat and poison budget to this TOML file, for
+        you to check and to pass to fit.
+    spec
+        Take those from this file.
+    classes
+        All the labels there are, separated by commas.
     """
-    from unswayed.cli import auditing
+    from unswayed.cli import auditing, pinning
 
+    files = auditing.Files(table, test, report, write_spec)
+    pins = pinning.Pins(target, classes, spec)
     return auditing.audit(
-        table, target, test, report, min_accuracy, time_limit, attacker, training, layout, running
+        files, pins, min_accuracy, time_limit, attacker, training, layout, running
     )
 
 
@@ -116,8 +128,10 @@ def fit(
     table: TablePath,
     /,
     *,
-    target: str,
+    target: str | None = None,
     output: OutputPath,
+    spec: Path | None = None,
+    classes: Classes = None,
     id: str | None = None,
     attacker: AttackerOptions = Attacker(),
     training: TrainingOptions = Training(),
@@ -130,6 +144,7 @@ def fit(
 
         unswayed fit payments.csv --target fraud --epsilon 5% --output model.npz
         unswayed fit payments.csv --target fraud --poison 25 --output model.npz
+        unswayed fit payments.csv --spec payments.toml --output model.npz
 
     Parameters
     ----------
@@ -139,12 +154,18 @@ def fit(
         The column of labels: its name, its number, or "last".
     output
         The model file to write.
+    spec
+        A TOML file, as audit --write-spec writes it, that pins the target, columns, classes,
+        dialect, threat and poison budget.
+    classes
+        All the labels there are, separated by commas.
     id
         A column that identifies rows, and is not learnt from.
     """
-    from unswayed.cli import fitting
+    from unswayed.cli import fitting, pinning
 
-    return fitting.fit(table, target, output, id, attacker, training, layout, running)
+    pins = pinning.Pins(target, classes, spec)
+    return fitting.fit(table, pins, output, id, attacker, training, layout, running)
 
 
 @app.command(sort_key=3)
@@ -189,7 +210,7 @@ def verify(
     /,
     *,
     target: str | None = None,
-    classes: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    classes: Classes = None,
     witnesses: OutputPath | None = None,
     output: OutputPath | None = None,
     id: str | None = None,

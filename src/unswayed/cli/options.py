@@ -43,11 +43,12 @@ class Attacker:
     ----------
     epsilon
         How far every numeric column may move: in its own units (0.5), or as a share of its
-        range (5%).
+        range (5%). Against poison, fit takes ranges only from --reference.
     threat
         A TOML file that says how each column may change.
     poison
-        Training rows that may be inserted or deleted: a number (25) or a share of them (1%).
+        Training rows that may be inserted or deleted: a number (25) or, except in fit, a
+        share of them (1%).
     """
 
     epsilon: Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="R")] = None
@@ -64,10 +65,14 @@ class Attacker:
     def evades(self) -> bool:
         return self.epsilon is not None or self.threat is not None
 
+    @property
+    def budget_is_share(self) -> bool:
+        return self.poison is not None and self.poison.strip().endswith("%")
+
     def require_some(self) -> None:
         if not self.evades and self.poison is None:
             raise UsageError(
-                "Say what the attacker can do: --epsilon 5%, --threat FILE.toml or --poison 1%."
+                "Say what the attacker can do: --epsilon 5%, --threat FILE.toml or --poison 25."
             )
 
     def radius(self) -> float | str:
@@ -155,6 +160,7 @@ TimeLimit = Annotated[
         help="Seconds of search for each row, after which its verdict is unknown.",
     ),
 ]
+Classes = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 AttackerOptions = Annotated[Attacker, _flat("The attacker", 1)]
 TrainingOptions = Annotated[Training, _flat("Training", 2)]
 LayoutOptions = Annotated[Layout, _flat("Reading tables", 3)]

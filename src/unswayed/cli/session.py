@@ -76,7 +76,7 @@ def threat_of(attacker: Attacker, X: pd.DataFrame, schema: Schema, classes: Sequ
         return read_threat(attacker.threat, X, schema, classes, terminal.note)
     if attacker.epsilon is not None and schema.categorical.all():
         raise InputError("--epsilon moves numeric columns, but there are none: use --threat.")
-    return build_threat({"radius": attacker.radius()}, X, schema, classes)
+    return build_threat({"radius": attacker.radius()}, X, schema, classes, terminal.note)
 
 
 def prove(bar: terminal.Bar, model: Any, X: pd.DataFrame, y: Any, **options: Any) -> Certificates:

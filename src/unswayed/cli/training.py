@@ -1,5 +1,6 @@
 """From the training options and a table to estimators that are ready to fit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from filecmp import cmp
 from pathlib import Path
@@ -68,7 +69,10 @@ def _estimator(learner: Learner) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Training rows, with the attacker's powers in absolute numbers."""
+    """Training rows, with the attacker's powers in absolute numbers.
+
+    `classes` are all the labels there are, or None if the learner must judge that by the rows.
+    """
 
     X: pd.DataFrame
     y: pd.Series
@@ -76,36 +80,52 @@ class Problem:
     budget: int
     reference: pd.DataFrame | None
     seed: int
+    classes: list[Any] | None
 
     @classmethod
-    def pose(cls, rows: Rows, attacker: Attacker, training: Training, layout: Layout) -> "Problem":
+    def pose(
+        cls,
+        rows: Rows,
+        attacker: Attacker,
+        training: Training,
+        layout: Layout,
+        classes: Sequence[Any] | None,
+    ) -> "Problem":
+        """Percentages of a range are of the reference's if there is one, and else of the rows'."""
         assert rows.y is not None
-        schema, classes = Schema.infer(rows.X), sorted(rows.y.unique().tolist())
-        if len(classes) < 2:
-            raise InputError(f"Every row has the label {classes[0]!r}: there is nothing to learn.")
-        if len(classes) > max(_FEW_CLASSES, len(rows) / 4):
+        schema, present = Schema.infer(rows.X), labels_of(rows.y)
+        if len(present) < 2:
+            raise InputError(f"Every row has the label {present[0]!r}: there is nothing to learn.")
+        if len(present) > max(_FEW_CLASSES, len(rows) / 4):
             terminal.note(
-                f"column {rows.y.name!r} has {len(classes):,} different labels in {len(rows):,} "
+                f"column {rows.y.name!r} has {len(present):,} different labels in {len(rows):,} "
                 "rows, and each is a class of its own. Is it the right --target?"
             )
         reference = None
         if training.reference is not None:
             request = Request(layout, schema=schema, note=terminal.note)
             reference = read_table(training.reference, request).X
-        threat = threat_of(attacker, rows.X, schema, classes)
-        return cls(rows.X, rows.y, threat, attacker.budget(len(rows)), reference, training.seed)
+        ranges = rows.X if reference is None else reference
+        threat = threat_of(attacker, ranges, schema, classes or present)
+        budget, pinned = attacker.budget(len(rows)), None if classes is None else list(classes)
+        return cls(rows.X, rows.y, threat, budget, reference, training.seed, pinned)
 
     def estimator(self, learner: Learner) -> Any:
         model = _estimator(learner).set_params(threat=self.threat, random_state=self.seed)
-        if RECIPES[learner].resists_poison:
-            model.set_params(budget=self.budget)
+        if RECIPES[learner].resists_poison:  # the reader has settled the columns' kinds
+            model.set_params(budget=self.budget, classes=self.classes, fixed_kinds=True)
         if self.reference is not None and "reference" in model.get_params():
             model.set_params(reference=self.reference)
         return model
 
 
+def labels_of(y: pd.Series | None) -> list[Any]:
+    assert y is not None
+    return sorted(y.unique().tolist())
+
+
 def read_like(rows: Rows, path: Path, request: Request) -> Rows:
     """Another table with these rows' columns, kinds and spelling of labels."""
-    assert rows.y is not None
-    known = replace(request, schema=Schema.infer(rows.X), classes=sorted(rows.y.unique().tolist()))
-    return read_table(path, known)
+    return read_table(
+        path, replace(request, schema=Schema.infer(rows.X), classes=labels_of(rows.y))
+    )

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Mark = Literal[".", ","]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
@@ -25,7 +27,7 @@ class Layout:
     decimal
         The decimal mark.
     encoding
-        The text encoding, such as cp1252.
+        The text encoding if it is not UTF-8, such as cp1252 or utf-16.
     skip_bad_lines
         Leave out lines that are ragged, lack a label or have a word in a numeric column.
     """
@@ -36,6 +38,6 @@ class Layout:
     header_line: int | None = None
     sheet: str | None = None
     separator: str | None = None
-    decimal: Literal[".", ","] | None = None
+    decimal: Mark | None = None
     encoding: str | None = None
     skip_bad_lines: bool = False

@@ -3,6 +3,7 @@
 import os
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from unswayed.files.tables.request import listing
 from unswayed.files.tables.spelling import (
     BLANKS,
     category_matcher,
+    category_of,
     label_key,
     matcher,
     name_key,
@@ -28,6 +30,21 @@ from unswayed.threats.ranges import find_columns
 KEYS = ("radius", "columns", "bounds", "integers", "max_changes", "movers")
 
 
+def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
+    try:
+        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except UnicodeError:
+        raise InputError(f"{path}: a TOML file must be saved as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: this is not valid TOML. {error}.") from None
+
+
+def threat_rules(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The contents of a threat file, or the [threat] of a spec."""
+    rules = read_toml(path)
+    return rules["threat"] if "target" in rules and type(rules.get("threat")) is dict else rules
+
+
 def read_threat(
     path: str | os.PathLike[str],
     X: pd.DataFrame,
@@ -35,14 +52,10 @@ def read_threat(
     classes: Sequence[Any],
     note: Callable[[str], None] = lambda message: None,
 ) -> Box:
-    """The threat that a file describes for these rows, or a `ValueError` that names the fault."""
+    """The threat that a file describes for these rows, or an `InputError` that names the fault."""
+    rules = threat_rules(path)
     try:
-        rules = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-        threat = build_threat(rules, X, schema, classes)
-    except UnicodeError:
-        raise InputError(f"{path}: a TOML file must be saved as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: this is not valid TOML. {error}.") from None
+        threat = build_threat(rules, X, schema, classes, note)
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from error
     for column in schema.columns:  # a misspelt swap would leave the attacker weaker than meant
@@ -57,7 +70,11 @@ def read_threat(
 
 
 def build_threat(
-    rules: dict[str, Any], X: pd.DataFrame, schema: Schema, classes: Sequence[Any]
+    rules: dict[str, Any],
+    X: pd.DataFrame,
+    schema: Schema,
+    classes: Sequence[Any],
+    note: Callable[[str], None] = lambda message: None,
 ) -> Box:
     """A `Box` in absolute numbers. Percentages are of the columns' ranges in X."""
     if unknown := [key for key in rules if key not in KEYS]:
@@ -81,8 +98,12 @@ def build_threat(
 
     radius, columns = _defaults(rules.get("radius", 0.0), schema)
     columns |= by_name("columns")
+    flat = []
     for column in schema.columns:
         if column.name in columns:
+            shares = map(percentage, _listed(columns[column.name]))
+            if any(shares) and column.categories is None and not _range(X[column.name]):
+                flat.append(column.name)
             columns[column.name] = _rule(columns[column.name], column, X[column.name])
     bounds, integers, movers = map(rules.get, ("bounds", "integers", "movers"))
     if not isinstance(integers, bool | None):
@@ -98,8 +119,37 @@ def build_threat(
         max_changes=rules.get("max_changes"),
     )
     box.moves(np.zeros(0, int), np.array(classes, object))
-    box.region(Table.read(X.iloc[:1], schema))  # so that a misfit is found before any training
+    region = box.region(Table.read(X.iloc[:1], schema))  # finds a misfit before any training
+    if flat:
+        fault = f"a percentage cannot move {listing(flat)}, whose range in these rows is zero"
+        remedy = "Give distances in the columns' own units."
+        if not region.moving.any():
+            raise InputError(f"{fault}, and nothing else moves. {remedy}")
+        note(f"{fault}. {remedy}")
     return box
+
+
+def has_percentages(rules: dict[str, Any]) -> bool:
+    """Whether any distance is a share of a range."""
+    columns = rules.get("columns")
+    distances = [
+        *_listed(rules.get("radius")),
+        *(columns.values() if type(columns) is dict else ()),
+    ]
+    return any(percentage(part) for distance in distances for part in _listed(distance))
+
+
+def rules_of(threat: Box) -> dict[str, Any]:
+    """What a threat file holds for a threat that `build_threat` gave."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {str(plain(key)): plain(item) for key, item in value.items()}
+        if isinstance(value, tuple):
+            return list(map(plain, value))
+        return BLANKS[-1] if value is None else value
+
+    return plain(threat.arguments())
 
 
 def percentage(value: Any) -> float | None:
@@ -136,6 +186,8 @@ def _defaults(radius: Any, schema: Schema) -> tuple[Any, dict[Any, Any]]:
 def _rule(rule: Any, column: Column, cells: pd.Series) -> Any:
     if isinstance(rule, dict):
         match = category_matcher(column.categories or ())
+        if all(isinstance(category, str) for category in column.categories or ()):
+            match = partial(_as_a_table_would, match)
         return {
             _spelled(source, match): [_spelled(target, match) for target in _listed(targets)]
             for source, targets in rule.items()
@@ -145,17 +197,28 @@ def _rule(rule: Any, column: Column, cells: pd.Series) -> Any:
     return _distance(rule, column, cells)
 
 
+def _as_a_table_would(match: Callable[[str], Any], text: str) -> Any:
+    """A category is spelled the same whether or not a row holds it, as poison could add one."""
+    known = match(text)
+    return category_of(text) if known is None and text not in BLANKS else known
+
+
+def _range(cells: pd.Series) -> float:
+    if cells.dtype.kind == "b":
+        return 1.0
+    numbers = cells.to_numpy(np.float64, na_value=np.nan)
+    return float(np.nan_to_num(float(np.fmax.reduce(numbers)) - float(np.fmin.reduce(numbers))))
+
+
 def _distance(value: Any, column: Column, cells: pd.Series) -> Any:
     share = percentage(value)
     if share is None:
         return value
     if column.categories is not None:
         raise InputError(f"Column {column.name!r} is categorical, so it has no range for {value}.")
-    numbers = cells.to_numpy(np.float64, na_value=np.nan)
-    span = np.nan_to_num(float(np.fmax.reduce(numbers)) - float(np.fmin.reduce(numbers)))
     if cells.dtype.kind == "b":  # nothing lies between true and false
         share = float(np.trunc(share)) + 0.0
-    return float(f"{share * span:.12g}")  # so that the number printed is the number used
+    return float(f"{share * _range(cells):.12g}")  # so that the number printed is the number used
 
 
 def _spelled(value: Any, match: Any) -> Any:

@@ -2,38 +2,56 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-import clevercsv
 import numpy as np
 import pandas as pd
 
+from unswayed.columns.values import factorize
+from unswayed.files.layout import Mark
 from unswayed.files.tables.grid import HEAD_ROWS, Grid, Row, is_total
 from unswayed.files.tables.request import Block, Request
-from unswayed.files.tables.spelling import MISSING_NUMBERS, decimal_mark, number_in, text_of
+from unswayed.files.tables.separators import HEAD_LINES, cells_of, confirm_separator, find_separator
+from unswayed.files.tables.spelling import (
+    LAST_EXACT,
+    MISSING_NUMBERS,
+    decimal_mark,
+    number_in,
+    text_of,
+)
+from unswayed.files.tables.text import Pieces
+from unswayed.runtime.arrays import Array, Bools
 from unswayed.runtime.errors import InputError
 
 _HEAD_CELLS = 20_000
-_DIALECT_CHARACTERS = 20_000
 # From 3.1 on, pandas rounds correctly by default and deprecates this argument.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 _EXACT = {} if _PANDAS >= (3, 1) else {"float_precision": "round_trip"}
-
-Pieces = Iterator[tuple[int, str]]  # text of whole rows, with the number of its first line
 
 
 def read_delimited(pieces: Pieces, request: Request, whole: bool) -> Iterator[Block]:
     """One block for each piece, or one for them all."""
     csv.field_size_limit(2**31 - 1)
     first = next(pieces)
-    parser = _Parser.for_text(first[1], request)
-    parts = (part for line, text in chain([first], pieces) if (part := parser.tidy(text, line)))
+    head = list(islice(_lines(first[1]), HEAD_LINES + (request.layout.header_line or 0)))
+    separator = find_separator(head, request)
+    parser = _Parser.for_text(first[1], separator, request)
+    pieces = chain([first], pieces)
+    if request.distrust is not None:
+        held = list(pieces)
+        confirm_separator(separator, head, [text for _, text in held], request)
+        pieces = iter(held)
+    found = replace(parser.grid.layout(request), separator=separator, decimal=parser.decimal)
+    parts = (part for line, text in pieces if (part := parser.tidy(text, line)))
     for group in [list(parts)] if whole else ([part] for part in parts):
         if group:
-            yield Block(parser.join(group), parser.grid.names, decimal=parser.decimal)
+            head_of = partial(parser.doubtful_head, group)
+            yield Block(parser.join(group), parser.grid.names, "line", found, head_of)
 
 
 class _Part(NamedTuple):
@@ -47,18 +65,17 @@ class _Parser:
     request: Request
     grid: Grid
     separator: str
-    decimal: str | None
+    decimal: Mark | None
     wordy: frozenset[int]  # columns to read as text
 
     @classmethod
-    def for_text(cls, text: str, request: Request) -> "_Parser":
-        separator = _separator(text, request)
+    def for_text(cls, text: str, separator: str, request: Request) -> "_Parser":
         head = _head(_split(text, 1, separator), request.layout.header_line or 0)
         grid = Grid.find(head, request)
         rows = [row for line, row in head if line >= grid.start and len(row) in grid.widths]
         columns = [set(map(text_of, cells)) for cells in zip(*rows, strict=False)]
         parts = request.parts(grid.names)
-        decimal: str | None = request.layout.decimal
+        decimal = request.layout.decimal
         wordy = set(parts.verbatim) | ({parts.target} if parts.target is not None else set())
         if decimal is None:
             free = {place: cells for place, cells in enumerate(columns) if place not in wordy}
@@ -82,7 +99,9 @@ class _Parser:
             return _Part(data, range(line, line + len(cells)), cells)
         lines, tidied = [], io.StringIO()
         writer = csv.writer(tidied, delimiter=self.separator, quoting=csv.QUOTE_ALL)
-        for number, row in self.grid.data(_split(text[start:], line, self.separator), self.request):
+        guarded = len(self.grid.names) if self.request.distrust else None
+        rows = _split(text[start:], line, self.separator, guarded)
+        for number, row in self.grid.data(rows, self.request):
             lines.append(number)
             writer.writerow(row)
         data = tidied.getvalue().encode()
@@ -96,13 +115,21 @@ class _Parser:
         lines = pd.Index(parts[0].lines).append([pd.Index(part.lines) for part in parts[1:]])
         return pd.concat(frames).set_axis(lines)
 
-    def _parse(self, data: bytes, wordy: frozenset[int]) -> pd.DataFrame:
+    def doubtful_head(self, parts: list[_Part], height: int) -> pd.DataFrame | None:
+        """The first rows as text, unless no number can be taken for one with a thousands mark."""
+        doubtful = re.compile(rf"[{self.decimal or '.'}]\d{{3}}(?!\d)".encode())
+        if not any(doubtful.search(part.data) for part in parts):
+            return None
+        return self._parse(parts[0].data, frozenset(range(len(self.grid.names))), height)
+
+    def _parse(self, data: bytes, wordy: frozenset[int], height: int | None = None) -> pd.DataFrame:
         numeric = set(range(len(self.grid.names))) - wordy
         return pd.read_csv(
             io.BytesIO(data),
             sep=self.separator,
             decimal=self.decimal or ".",
             header=None,
+            nrows=height,
             dtype=dict.fromkeys(wordy, object),
             na_values=dict.fromkeys(numeric, MISSING_NUMBERS),
             keep_default_na=False,
@@ -113,8 +140,8 @@ class _Parser:
         )
 
     def _surprises(self, cells: pd.DataFrame) -> set[int]:
-        """The columns that began with numbers, but hold other things too."""
-        return {n for n, dtype in enumerate(cells.dtypes) if dtype.kind not in "fiu"} - self.wordy
+        """The columns that began with numbers, but hold other things too, or huge ones."""
+        return {n for n in cells if n not in self.wordy and not _is_plain(cells[n].to_numpy())}
 
     def _if_tidy(self, data: bytes) -> pd.DataFrame | None:
         """The cells, if each line is surely one whole row of data."""
@@ -134,9 +161,21 @@ class _Parser:
         for place, name in enumerate(self.grid.names):
             column = cells[place].to_numpy()
             blank = blank[_blank(column[blank])]
-            header = header[column[header] == name] if place in self.wordy else header
+            header = header[_spell(column[header], name)] if place in self.wordy else header
         _, last = next(_split(data[data.rfind(b"\n") + 1 :].decode(), 0, self.separator), (0, []))
         return None if len(blank) or (self.wordy and len(header)) or is_total(last) else cells
+
+
+def _is_plain(column: Array) -> bool:
+    """Whether it holds numbers only, and none that may have been rounded from a whole one."""
+    if column.dtype.kind != "f":
+        return column.dtype.kind == "i"
+    return not (np.abs(column) >= LAST_EXACT).any()
+
+
+def _spell(cells: Array, name: str) -> Bools:
+    codes, values = factorize(cells)
+    return np.array([text_of(value) == name for value in values])[codes]
 
 
 def _count(data: bytes, mark: str) -> int:
@@ -158,28 +197,19 @@ def _lines(text: str) -> Iterator[str]:
         start = end
 
 
-def _separator(text: str, request: Request) -> str:
-    if (stated := request.layout.separator) is not None:
-        separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(stated, stated)
-        if len(separator.encode()) != 1 or separator in '"\r\n':
-            raise InputError(f"--separator must be one character or 'tab', not {stated!r}.")
-        return separator
-    sample = "".join(islice(_lines(text), 50))[:_DIALECT_CHARACTERS]
-    if request.is_named_in([sample.partition("\n")[0]]):
-        return "\t"  # a single column, whose cells may hold spaces and commas
-    marks = [mark for mark in ",;\t|" if mark in sample] or [" "]
-    dialect = clevercsv.Detector().detect(sample, delimiters=marks)
-    return (dialect and dialect.delimiter) or ","
+def _split(text: str, line: int, separator: str, width: int | None = None) -> Iterator[Row]:
+    """The rows of a text that starts on this line.
 
-
-def _split(text: str, line: int, separator: str) -> Iterator[Row]:
-    """The rows of a text that starts on this line."""
+    With the table's `width`, no quotes can swallow a row. A row of one line is refused inside
+    them, and the opening quote of a longer one is an error there unless a cell seems to end at it.
+    """
     taken: list[str] = []
 
     def take() -> Iterator[str]:
         for part in _lines(text):
             taken.append(part)
             yield part
+        taken.append("")  # so that a quote which is open at the end spans two lines too
 
     for cells in csv.reader(take(), delimiter=separator, skipinitialspace=True):
         if len(taken) > 1:  # a line break inside quotes, or a stray quote that swallows rows
@@ -187,9 +217,22 @@ def _split(text: str, line: int, separator: str) -> Iterator[Row]:
                 list(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
             except csv.Error:
                 raise InputError(f'line {line} opens a quote (") that is never closed.') from None
+            if width is not None and _may_swallow(taken, cells, separator, width):
+                raise InputError(
+                    f'line {line} opens a quote (") that runs to line {line + len(taken) - 1}, '
+                    "over what could be rows. With --poison, take the line breaks out of that "
+                    "cell, or save the table as Parquet or Excel."
+                )
         yield line, cells
         line += len(taken)
         taken.clear()
+
+
+def _may_swallow(lines: list[str], cells: list[str], separator: str, width: int) -> bool:
+    if any("\n" in cell and cell.lstrip('"')[0] in (separator, "\n") for cell in cells):
+        return True
+    alone = (cells_of(line, separator) for line in lines)
+    return any(len(row) >= width and "\n" not in row[-1] for row in alone)  # no quote is left open
 
 
 def _head(rows: Iterator[Row], header_line: int) -> list[Row]:

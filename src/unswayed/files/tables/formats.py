@@ -1,26 +1,25 @@
 """Reading a file in the format that its content shows."""
 
-import io
-import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-import chardet
 import pandas as pd
 
-from unswayed.files.tables.delimited import Pieces, read_delimited
+from unswayed.files.tables.attribute_relation import is_arff, read_arff
+from unswayed.files.tables.delimited import read_delimited
+from unswayed.files.tables.distrust import require_own_lines
 from unswayed.files.tables.grid import HEAD_ROWS, Grid, is_blank
 from unswayed.files.tables.libsvm import is_libsvm, read_libsvm
-from unswayed.files.tables.request import Block, Request, listing, quoted
+from unswayed.files.tables.request import Block, Request, listing
 from unswayed.files.tables.spelling import decimal_mark, matcher, text_of
+from unswayed.files.tables.text import read_pieces
 from unswayed.files.tables.unpacking import OLD_EXCEL, PARQUET, ZIP, check_cells, opened, peek
 from unswayed.runtime.errors import InputError
 
 _PIECE_CHARACTERS = 1 << 22  # small enough that one untidy line slows only its neighbours
-_ENCODING_BYTES = 1 << 24
-_ARFF = re.compile(r"(?:\s|%.*\n)*+@relation", re.IGNORECASE)
 
 
 def read_blocks(path: Path, request: Request, size: int | None) -> Iterator[Block]:
@@ -31,56 +30,25 @@ def read_blocks(path: Path, request: Request, size: int | None) -> Iterator[Bloc
         elif peek(file, 4) in (ZIP, OLD_EXCEL):
             yield _read_workbook(file, request)
         else:
-            pieces = _pieces(file, request, size or _PIECE_CHARACTERS)
-            yield from _read_text(pieces, request, whole=size is None)
+            yield from _read_text(file, request, size)
 
 
-def _pieces(file: IO[bytes], request: Request, size: int) -> Pieces:
-    """The text in pieces that end where a row does, each with the number of its first line."""
-    encoding = request.layout.encoding
-    if encoding is None:
-        found = chardet.detect(peek(file, _ENCODING_BYTES), max_bytes=_ENCODING_BYTES)["encoding"]
-        encoding = "utf-8" if found in (None, "ascii") else found
-        if not encoding.lower().startswith("utf"):
-            request.note(f"read as {encoding} text; pass --encoding if letters come out wrong.")
-    try:
-        stream = io.TextIOWrapper(file, encoding)
-    except LookupError:
-        raise InputError(f"--encoding names {encoding!r}, which is not a text encoding.") from None
-    line = 1
-    try:
-        while (text := stream.read(size) + stream.readline()) or line == 1:
-            if '"' in text and text.count('"') % 2:
-                text += _rest_of_quote(stream, size)
-            yield line, text.removeprefix("\ufeff").replace("\0", "")
-            line += text.count("\n") + (not text.endswith("\n"))
-    except UnicodeError:
-        raise InputError(
-            f"it is not Excel, Parquet or {encoding} text. If it is text, pass --encoding."
-        ) from None
-    finally:
-        if not file.closed:
-            stream.detach()
-
-
-def _rest_of_quote(stream: IO[str], most: int) -> str:
-    lines = []
-    while most > 0 and (line := stream.readline()):
-        lines.append(line)
-        most = 0 if line.count('"') % 2 else most - len(line)
-    return "".join(lines)
-
-
-def _read_text(pieces: Pieces, request: Request, whole: bool) -> Iterator[Block]:
+def _read_text(file: IO[bytes], request: Request, size: int | None) -> Iterator[Block]:
+    encoding, begin = request.layout.encoding or "UTF-8", file.tell()
+    pieces = read_pieces(file, encoding, size or _PIECE_CHARACTERS)
+    if request.distrust is not None:
+        pieces = iter(list(pieces))
+        file.seek(begin)
+        require_own_lines(file.read(), encoding)
     first = next(pieces)
     pieces, start = chain([first], pieces), first[1][:100_000]
-    if _ARFF.match(start):
-        yield _read_arff("".join(text for _, text in pieces), request)
+    if is_arff(start) and not request.layout.no_header:
+        yield read_arff("".join(text for _, text in pieces), request)
     elif is_libsvm(start):
-        for line, text in [(1, "".join(text for _, text in pieces))] if whole else pieces:
+        for line, text in pieces if size else [(1, "".join(text for _, text in pieces))]:
             yield read_libsvm(text, line, request)
     else:
-        yield from read_delimited(pieces, request, whole)
+        yield from read_delimited(pieces, request, whole=size is None)
 
 
 def _read_parquet(file: IO[bytes], size: int | None) -> Iterator[Block]:
@@ -90,13 +58,14 @@ def _read_parquet(file: IO[bytes], size: int | None) -> Iterator[Block]:
         raise ImportError(
             'Parquet needs pyarrow: pip install ".[parquet]" in your clone.'
         ) from None
+    exact = {pyarrow.int64(): pd.Int64Dtype(), pyarrow.uint64(): pd.UInt64Dtype()}  # with nulls too
     try:
         source, row = pyarrow.parquet.ParquetFile(file), 1
         if size is None:
             check_cells(source.metadata.num_rows * source.metadata.num_columns, file.seek(0, 2))
         height = size and max(1, size // 8 // max(1, len(source.schema_arrow)))
         for batch in source.iter_batches(height) if height else [source.read()]:
-            frame = batch.to_pandas()
+            frame = batch.to_pandas(types_mapper=exact.get)
             frame = frame.reset_index(drop=not any(frame.index.names))
             names = [text_of(name) for name in frame.columns]
             frame.columns, frame.index = range(len(names)), range(row, row + len(frame))
@@ -123,62 +92,35 @@ def _read_workbook(file: IO[bytes], request: Request) -> Block:
         raise InputError(
             f"it is a zip of several files, or a workbook that cannot be read ({error})."
         ) from None
-    rows = list(enumerate(_choose_sheet(sheets, request), start=1))
+    sheet = _choose_sheet(sheets, request)
+    rows = list(enumerate(sheets.get(sheet, ()), start=1))
     grid = Grid.find(rows[: HEAD_ROWS + (request.layout.header_line or 0)], request, "row")
     data = dict(grid.data(rows, request))
     cells = pd.DataFrame(list(data.values()), list(data), range(len(grid.names)), object)
     written = (cell.strip() for _, row in rows[:HEAD_ROWS] for cell in row if isinstance(cell, str))
-    return Block(cells.infer_objects(), grid.names, "row", decimal_mark(written)[0])
+    if request.distrust is not None and request.layout.no_header and request.schema is None:
+        request.distrust.cap(request.distrust.budget, "the set of columns")  # a sheet has no edge
+    found = replace(grid.layout(request), sheet=sheet, decimal=decimal_mark(written)[0])
+    return Block(cells.infer_objects(), grid.names, "row", found)
 
 
 def _cells_of(book: Any, name: str) -> list[list[Any]]:
-    """A sheet's rows. A formula that failed reads as it would in a CSV export: `#DIV/0!`."""
+    """A sheet's rows. `#DIV/0!` is text, and so is `True`, which pandas would merge with 1."""
     from python_calamine import CellError
 
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    return [[cell.value if type(cell) is CellError else cell for cell in row] for row in rows]
+    spell: dict[type, Any] = {CellError: lambda cell: cell.value, bool: str}
+    return [[spell[type(c)](c) if type(c) in spell else c for c in row] for row in rows]
 
 
-def _choose_sheet(sheets: dict[str, list[Any]], request: Request) -> list[Any]:
+def _choose_sheet(sheets: dict[str, list[Any]], request: Request) -> str:
     """The only sheet that is filled, or else the only one that names the wanted columns."""
     filled = [name for name, rows in sheets.items() if not all(map(is_blank, rows))]
     if len(filled) <= 1:
-        return sheets[filled[0]] if filled else []
+        return filled[0] if filled else ""
     fitting = [name for name in filled if any(map(request.is_named_in, sheets[name][:HEAD_ROWS]))]
     if len(fitting) != 1:
         raise InputError(f"it has several sheets, {listing(filled)}: choose one with --sheet.")
     request.note(f"reading sheet {fitting[0]!r}, the only one that has the columns asked for.")
-    return sheets[fitting[0]]
-
-
-def _read_arff(text: str, request: Request) -> Block:
-    import arff
-
-    lines = text.split("\n")
-    start = next((n for n, s in enumerate(lines, 1) if s.strip().lower() == "@data"), len(lines))
-    header = [line.replace("\t", " ") for line in lines[:start]]
-    try:
-        attributes = arff.load(header)["attributes"]
-    except (arff.ArffException, ValueError) as error:
-        raise InputError(f"its ARFF header cannot be read ({error}).") from None
-    line, data = start, {}
-
-    def remaining() -> Iterator[str]:
-        nonlocal line
-        while line < len(lines):
-            line += 1
-            yield lines[line - 1].rstrip(", \t")
-
-    while line < len(lines):  # the decoder stops at a bad line, so it is started again after it
-        try:
-            for row in arff.load(chain(header, remaining()), return_type=arff.DENSE_GEN)["data"]:
-                data[line] = row
-        except (arff.ArffException, ValueError, OverflowError):
-            request.reject(
-                f"line {line} does not fit the {len(attributes)} attributes declared: "
-                f"{quoted(lines[line - 1], 120)}"
-            )
-    cells = pd.DataFrame(list(data.values()), list(data), range(len(attributes)))
-    nominal = {n: "category" for n, (_, kind) in enumerate(attributes) if isinstance(kind, list)}
-    return Block(cells.astype(nominal), [text_of(name) for name, _ in attributes])
+    return fitting[0]

@@ -6,6 +6,7 @@ from itertools import chain, pairwise, zip_longest
 from statistics import median_high, mode
 from typing import Any
 
+from unswayed.files.layout import Layout
 from unswayed.files.tables.request import Request, others
 from unswayed.files.tables.spelling import MISSING_NUMBERS, is_number, name_key, text_of
 from unswayed.runtime.errors import InputError
@@ -31,11 +32,17 @@ class Grid:
         if not rows:
             raise InputError("there is no table in it: it is empty.")
         if request.layout.no_header:
-            first = next((n for n, (_, cells) in enumerate(rows) if not _is_title(cells)), 0)
+            # Under distrust a title is never as wide as a row, which a line above could unmask.
+            titles = (_is_title(c) and (len(c) == 1 or not request.distrust) for _, c in rows)
+            first = next((n for n, title in enumerate(titles) if not title), 0)
             header, start, body = [], rows[first][0], rows[first:]
         else:
             first = _header_row(rows, request, unit)
             header, start, body = rows[first][1], rows[first][0] + 1, rows[first + 1 :]
+        if request.distrust is not None:
+            request.distrust.left_out += first
+            if header:
+                _confirm_header(rows, first, request, unit)
         if first:
             request.note(f"the table starts on {unit} {rows[first][0]}; what is above is ignored.")
         width = mode(len(cells) for _, cells in body) if body else len(header)
@@ -43,24 +50,43 @@ class Grid:
         if header and (width < _extent(header) or filled > len(header)):
             width = len(header)
         widths = {width, max(len(header), width)}
-        if request.target == "last":  # a separator that ends every line starts no column
+        if header and request.distrust is not None:  # no row may start a column
+            width = _extent(header)
+            widths.add(len(header))
+        elif request.target == "last":  # a separator that ends every line starts no column
             width = min(width, max(_extent(cells) for _, cells in rows[first:]))
         return cls((header + [""] * width)[:width], start, frozenset({*widths, width}), unit)
+
+    def layout(self, request: Request) -> Layout:
+        """Where the header was found."""
+        if request.layout.no_header:
+            return Layout(no_header=True)
+        return Layout(header_line=self.start - 1)
 
     def data(self, rows: Iterable[Row], request: Request) -> Iterator[Row]:
         """The rows that are not blank, ragged, a sum, or a new section's title and header."""
         filled, width = self._filled(rows, request), len(self.names)
         for (line, cells), (_, following) in pairwise(chain(filled, [(0, [])])):
-            if self.is_header(cells) or (self.is_header(following) and _is_title(cells)):
+            if self.is_header(cells) or (self.is_header(following) and self._heads(cells, request)):
                 continue
-            if len(cells) not in self.widths or not is_blank(cells[width:]):
+            spills = not is_blank(cells[width:])
+            if spills or len(cells) not in self.widths:
                 request.reject(
-                    f"{self.unit} {line} has {len(cells)} cells, but the table has {width} columns"
+                    f"{self.unit} {line} has {len(cells)} cells, but the table has {width} columns",
+                    alone=spills or len(cells) < width,
                 )
             elif not following and is_total(cells):
-                request.reject(f"{self.unit} {line} is a total, not a row of data", "Delete it")
+                fault = f"{self.unit} {line} is a total, not a row of data"
+                request.reject(fault, "Delete it", alone=False)
             else:
                 yield line, cells[:width]
+
+    def _heads(self, cells: list[Any], request: Request) -> bool:
+        """Whether a row above a repeated header is its title. Under distrust, a label is not."""
+        if not _is_title(cells):
+            return False
+        target = request.parts(self.names).target if request.distrust else None
+        return target is None or len(cells) < len(self.names) or not text_of(cells[target])
 
     def _filled(self, rows: Iterable[Row], request: Request) -> Iterator[Row]:
         """Nothing tells a spacer from a row of missing cells, so whoever awaits answers is told."""
@@ -132,6 +158,17 @@ def _header_row(rows: list[Row], request: Request, unit: str) -> int:
             f"data, or --header-line {line} if it does name the columns."
         )
     return place
+
+
+def _confirm_header(rows: list[Row], place: int, request: Request, unit: str) -> None:
+    """Stop unless the header is also the first row that could be one, whatever lies below."""
+    possible = (n for n, (_, cells) in enumerate(rows) if request.could_be_header(cells))
+    if request.layout.header_line is None and next(possible, None) != place:
+        request.parts(rows[place][1])  # a misspelt target has a better message
+        raise InputError(
+            f"only the rows below it suggest that {unit} {rows[place][0]} is the header, and with "
+            f"--poison they may not. If it is, pass --header-line {rows[place][0]}."
+        )
 
 
 def _recurs(rows: list[Row], keys: set[str]) -> bool:

@@ -10,9 +10,10 @@ import pandas as pd
 
 from unswayed.columns import Column
 from unswayed.columns.values import factorize
+from unswayed.files.layout import Mark
 from unswayed.files.tables import spelling
 from unswayed.files.tables.request import Block, Request, listing, others, quoted
-from unswayed.files.tables.spelling import BLANKS, MISSING_NUMBERS, TRUTHS
+from unswayed.files.tables.spelling import BLANKS, LAST_EXACT, MISSING_NUMBERS, TRUTHS
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints
 from unswayed.runtime.errors import InputError
 
@@ -47,17 +48,25 @@ class Cells:
         self._reject(blank, f"has no label in column {self._name!r}", "Label it")
         if classes is not None:
             return self._known_labels([match(text) for text in texts], classes)
-        if not categorical and self._is_numeric(BLANKS) and not any(map(spelling.is_code, texts)):
+        if not categorical and self._is_numeric(BLANKS, codes=True):
             return self._numeric_labels()
-        if not categorical:
-            self._require_one_spelling()
+        if not categorical or self.request.distrust is not None:  # `movers` may use any spelling
+            self._require_one_spelling(categorical)
         return np.array([spelling.category_of(text) for text in texts], object)[codes]
 
     def verbatim(self) -> Array:
         return np.array(self._texts, object)[self._codes]
 
     def is_empty(self) -> bool:
-        return not any(self._texts)
+        if (distrust := self.request.distrust) is None:
+            return not any(self._texts)
+        filled = int(self._counts @ np.array(list(map(bool, self._texts))))
+        remedy = f"Pass --drop {self._name}, or name it in the header"
+        return distrust.prefers(-filled, f"whether there is a {self._name}", remedy)
+
+    def is_doubtful(self) -> bool:
+        """Whether a cell that came as text is a number with either decimal mark, as 1.234 is."""
+        return self._column.dtype.kind not in "fiub" and self._marks[1] is not None
 
     @cached_property
     def _column(self) -> pd.Series:
@@ -94,34 +103,53 @@ class Cells:
     def _where(self, rows: Bools) -> str:
         return f"{self.block.unit} {self._column.index[rows.argmax()]}"
 
-    def _reject(self, rows: Bools, fault: str, remedy: str) -> None:
-        rows = rows & ~self.bad
+    def _reject(self, rows: Bools, fault: str, remedy: str, alone: bool = True) -> None:
+        if alone or self.request.distrust is None:
+            rows = rows & ~self.bad
         if rows.any():
-            self.request.reject(f"{self._where(rows)} {fault}", remedy, int(rows.sum()))
+            self.request.reject(f"{self._where(rows)} {fault}", remedy, int(rows.sum()), alone)
             self.bad[rows] = True
 
-    def _is_numeric(self, missing: Container[str]) -> bool:
-        """Whether numbers are at least half of the filled cells.
+    def _is_numeric(self, missing: Container[str], codes: bool = False) -> bool:
+        """Whether numbers are at least half of the filled cells, and with `codes` none is `007`.
 
         Any word in such a column is then an error, so one row cannot silently retype it.
         """
         if self._column.dtype.kind in "fiub":
-            return True
-        filled = [
-            pair for pair in zip(self._figures, self._counts, strict=True) if pair[0] not in missing
-        ]
-        many = len(filled) > _FEW_VALUES
-        lead = 0
-        for text, count in filled:
-            if text.lower() in TRUTHS or spelling.is_number(spelling.amount_in(text)[1]):
+            lead, numeric = int(self._column.count()), True
+        else:
+            lead, numeric = self._count_numbers(missing, codes)
+        if (distrust := self.request.distrust) is not None:
+            question = f"the kind of column {self._name!r}"
+            remedy = f"Mend those cells, or pass --categorical {self._name!r}"
+            if distrust.prefers(lead, question, remedy) != numeric:
+                raise InputError(
+                    f"{question} is in doubt: it mixes numbers with codes or units. {remedy}."
+                )
+        return numeric
+
+    def _count_numbers(self, missing: Container[str], codes: bool) -> tuple[int, bool]:
+        """The lead of plain numbers over words, and whether the column is numeric."""
+        lead = quantities = distinct = 0
+        coded = False
+        for text, count in zip(self._texts, self._counts.tolist(), strict=True):
+            if text in missing:
+                continue
+            distinct += 1
+            if codes and spelling.is_code(text):
+                lead, coded = lead - count, True
+            elif text.lower() in TRUTHS or spelling.is_number(spelling.amount_in(text)[1]):
                 lead += count
             elif text not in spelling.FAILED_FORMULAS:
-                lead += count if many and spelling.is_quantity(text) else -count
-        return lead >= 0
+                lead -= count
+                quantities += count * spelling.is_quantity(text)
+        return lead, not coded and lead + 2 * quantities * (distinct > _FEW_VALUES) >= 0
 
     def _numbers(self, or_categorical: bool = False) -> Any:
         column = self._column
         if column.dtype.kind == "b":
+            return column.array
+        if column.dtype.kind in "iu" and column.hasnans and (column.abs() >= LAST_EXACT).any():
             return column.array
         if column.dtype.kind in "fiu":
             plain = isinstance(column.dtype, np.dtype) and column.dtype.kind != "f"
@@ -131,13 +159,24 @@ class Cells:
             words = {text.lower() for text in set(self._texts) - MISSING_NUMBERS}
             if words and words <= set(TRUTHS):
                 return pd.array(numbers, "boolean")
+            if (whole := self._huge_integers(numbers)) is not None:
+                return whole
         fault = f"holds infinity in column {self._name!r}"
         self._reject(np.isinf(numbers), fault, "Write a number or leave the cell empty")
         return numbers
 
+    def _huge_integers(self, numbers: Floats) -> Array | None:
+        """The cells as Python's integers, if all are whole and float64 may have rounded some."""
+        if not LAST_EXACT <= np.fmax.reduce(np.abs(numbers), initial=0) < np.inf:
+            return None
+        used = np.unique(self._codes[~np.isnan(numbers)])
+        exact = np.full(len(self._texts), None)
+        exact[used] = [spelling.integer_in(self._figures[code], self._mark) for code in used]
+        return None if None in exact[used] else exact[self._codes]
+
     def _parse(self, or_categorical: bool) -> Floats:
         """The number in each distinct cell."""
-        mark = self._decimal_mark()
+        mark = self._mark
         numbers, stray = np.full(len(self._texts), np.nan), np.zeros(len(self._texts), bool)
         for index, (value, text) in enumerate(zip(self._factors[1], self._figures, strict=True)):
             number = spelling.number_in(text, mark if isinstance(value, str) else ".")
@@ -150,25 +189,41 @@ class Cells:
         return numbers
 
     def _reject_words(self, stray: Bools, or_categorical: bool) -> None:
+        # Another currency or decimal mark is wrong only beside the one that most rows have.
+        figures = stray.copy()
+        figures[stray] = [
+            spelling.is_number(spelling.amount_in(self._texts[index])[1])
+            for index in np.flatnonzero(stray)
+        ]
+        option = f", pass --categorical {self._name!r}" if or_categorical else ""
+        if self.request.distrust is not None and figures.any():
+            remedy = "Mend the cell, or name the decimal mark with --decimal"
+            self._reject_cells(figures[self._codes], "in the numeric column", remedy, alone=False)
         rows = stray[self._codes] & ~self.bad
+        self._reject_cells(rows, "in the numeric column", f"Mend the cell{option}")
+
+    def _reject_cells(self, rows: Bools, place: str, remedy: str, alone: bool = True) -> None:
         if rows.any():
             word = quoted(self._texts[self._codes[rows.argmax()]])
-            option = f", pass --categorical {self._name!r}" if or_categorical else ""
-            remedy = f"Mend the cell{option}"
-            self._reject(rows, f"holds {word} in the numeric column {self._name!r}", remedy)
+            self._reject(rows, f"holds {word} {place} {self._name!r}", remedy, alone)
 
-    def _decimal_mark(self) -> str:
-        if mark := self.request.layout.decimal or self.block.decimal:
-            return mark
+    @cached_property
+    def _marks(self) -> tuple[Mark | None, str | None]:
         cells = zip(self._factors[1], self._figures, strict=True)
-        mark, doubtful = spelling.decimal_mark(text for raw, text in cells if isinstance(raw, str))
+        return spelling.decimal_mark(text for raw, text in cells if isinstance(raw, str))
+
+    @cached_property
+    def _mark(self) -> Mark:
+        if stated := self.request.layout.decimal or self.block.found.decimal:
+            return stated
+        mark, doubtful = self._marks
         if mark is None and doubtful:
             rows = np.array([text == doubtful for text in self._figures])[self._codes]
             raise InputError(
                 f"{self._where(rows)} holds {doubtful!r} in column {self._name!r}, which could be "
                 "a fraction or thousands. Name the decimal mark: --decimal . or --decimal ,"
             )
-        return mark or "."
+        return "." if mark is None or self.request.distrust else mark  # then all columns share one
 
     def _categories(self, known: Sequence[Any]) -> pd.Categorical:
         match = spelling.category_matcher(known)
@@ -182,6 +237,12 @@ class Cells:
             number = None if textual else spelling.number_in(text)
             return spelling.category_of(text) if number is None else number
 
+        if self.request.distrust is not None:
+            # Later tables would match such a category with `=1`, and so be read otherwise.
+            guarded = np.array([spelling.text_of(text) != text for text in self._texts])
+            self._reject_cells(
+                guarded[self._codes], "behind an apostrophe in column", "Take that off"
+            )
         codes, values = factorize(np.array([read(text) for text in self._texts], object))
         if known:
             seen = set(known)
@@ -202,28 +263,35 @@ class Cells:
         numbers = self._numbers(or_categorical=True)
         if numbers.dtype.kind == "b":
             return numbers.to_numpy(bool, na_value=False)
-        numbers = np.where(self.bad, 0, numbers)
-        if (fractions := (numbers % 1 != 0) | (np.abs(numbers) > 2**53)).any():
+        if self.request.distrust is not None:  # one number would turn all of them into 0 and 1
+            truths = np.array([text.lower() in TRUTHS for text in self._texts])[self._codes]
+            self._reject_cells(truths, "among the numbers of column", "Use one kind", alone=False)
+        numbers = np.where(self.bad, 0, np.asarray(numbers, np.float64))
+        if (fractions := (numbers % 1 != 0) | (np.abs(numbers) >= LAST_EXACT)).any():
             raise InputError(
                 f"{self._where(fractions)} holds {numbers[fractions][0]} in column {self._name!r}, "
                 f"which is not a class. If it is meant as one, pass --categorical {self._name!r}."
             )
         return numbers.astype(np.int64)
 
-    def _require_one_spelling(self) -> None:
+    def _require_one_spelling(self, categorical: bool) -> None:
         first: dict[Any, str] = {}
         for index in np.argsort(-self._counts, kind="stable"):
             text = spelling.category_of(self._texts[index])
             usual = first.setdefault(spelling.label_key(text), text)
             if usual != text:
+                option = "--classes" if categorical else f"--categorical {self._name!r}"
                 raise InputError(
                     f"{self._where(self._codes == index)} spells the label {quoted(usual)} as "
-                    f"{quoted(text)}. Mend it, or pass --categorical {self._name!r} if they differ."
+                    f"{quoted(text)}. Mend it, or pass {option} if they differ."
                 )
 
     def _known_labels(self, matched: list[Any], classes: Sequence[Any]) -> Array:
         unknown = np.array([label is None for label in matched])[self._codes] & ~self.bad
-        if unknown.any():
+        if self.request.only_classes:
+            place = f"and not one of {listing(classes)} in column"
+            self._reject_cells(unknown, place, "Mend it")
+        elif unknown.any():
             fault = (
                 f"{self._where(unknown)} has the label "
                 f"{quoted(self._texts[self._codes[unknown.argmax()]])}, "
@@ -237,6 +305,8 @@ class Cells:
 
         def foreign(text: str) -> Any:
             """Among numbers, any other number will do for a word that the model never gives."""
+            if self.request.only_classes:
+                return classes[0]  # its row is left out
             return text if textual else int(text) if text.isdecimal() else min(classes) - 1
 
         labels = [

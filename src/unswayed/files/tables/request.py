@@ -12,9 +12,12 @@ import pandas as pd
 
 from unswayed.columns import Schema
 from unswayed.files.layout import Layout
+from unswayed.files.tables.distrust import Distrust
 from unswayed.files.tables.spelling import BLANKS, is_number, matcher, name_key, text_of
 from unswayed.runtime.errors import InputError
 from unswayed.runtime.limits import MAX_COLUMNS, refuse_above
+
+_BY_POSITION = re.compile(r"last|(?:column_)?\d+")
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,10 @@ class Block:
     cells: pd.DataFrame
     names: list[str]  # empty text where the file names no column
     unit: str = "line"
-    decimal: str | None = None
+    found: Layout = field(default_factory=Layout)  # the dialect that the file showed
+    # Where the format parses numbers itself: that many rows as text, if any number is written
+    # like 1.234, and otherwise None.
+    doubtful_head: Callable[[int], pd.DataFrame | None] = lambda height: None
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +48,9 @@ class Request:
     """The columns to read, and what is already known about them.
 
     With a `schema`, the features are its columns, and have its kinds whatever the rows hold.
-    With `classes`, labels take their spelling. `note` is told of anything worth a second look.
+    With `classes`, labels take their spelling, and with `only_classes` any other is a bad line.
+    `note` is told of anything worth a second look. With `distrust`, no few lines can change how
+    the others are read; it serves one reading, and afterwards holds the cap on poison radii.
     """
 
     layout: Layout = field(default_factory=Layout)
@@ -54,12 +62,23 @@ class Request:
     absent: float = 0.0  # what an entry that a LIBSVM line leaves out stands for
     index_base: int | None = None  # the LIBSVM index of the first column
     missing_words: Collection[str] = BLANKS  # in a column of text categories
+    only_classes: bool = False
+    distrust: Distrust | None = None
 
-    def reject(self, fault: str, remedy: str = "Mend it", count: int = 1) -> None:
-        """Stop at bad lines, unless they are to be skipped."""
+    def reject(
+        self, fault: str, remedy: str = "Mend it", count: int = 1, alone: bool = True
+    ) -> None:
+        """Stop at bad lines, unless they are to be skipped.
+
+        A line is not at fault `alone` if other lines could have made it a good one.
+        """
+        if self.distrust is not None and not alone:
+            raise InputError(f"{fault}{others(count)}. {remedy}.")
         if not self.layout.skip_bad_lines:
             raise InputError(f"{fault}{others(count)}. {remedy}, or pass --skip-bad-lines.")
         self.note(f"skipped: {fault}{others(count)}.")
+        if self.distrust is not None:
+            self.distrust.left_out += count
 
     @cached_property
     def keys(self) -> set[str]:
@@ -71,6 +90,12 @@ class Request:
         """Whether this row names all the columns asked for, and is more than a title."""
         words = {name_key(text_of(cell)) for cell in cells}
         return bool(self.keys) and self.keys <= words and len(words - {""}) > (self.schema is None)
+
+    def could_be_header(self, cells: list[Any]) -> bool:
+        """Whether this row is more than a title and names the target, judged by itself alone."""
+        words = [name_key(text_of(cell)) for cell in cells]
+        target = name_key(text_of(self.target or "last"))
+        return any(words[1:]) and (target in words or bool(_BY_POSITION.fullmatch(target)))
 
     def parts(self, header: list[str]) -> Parts:
         """Find the wanted columns among the file's."""

@@ -8,6 +8,7 @@ from statistics import mode
 from typing import Any
 
 from unswayed.columns import canonical
+from unswayed.files.layout import Mark
 
 BLANKS = ("", "?")
 # These are missing numbers, but ordinary words among categories and labels.
@@ -17,6 +18,7 @@ MISSING_NUMBERS = frozenset(
     for spelling in (word, word.lower(), word.upper())
 )
 FAILED_FORMULAS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!")
+LAST_EXACT = 2**53  # from here on, float64 skips whole numbers
 TRUTHS = {"true": True, "false": False}
 
 # A spreadsheet runs text that starts like this. An apostrophe in front keeps it text.
@@ -61,6 +63,13 @@ def number_in(text: str, mark: str = ".") -> float | None:
     return float(text.translate(_TO_PYTHON[mark])) if _NUMBERS[mark].fullmatch(text) else None
 
 
+def integer_in(text: str, mark: str) -> int | None:
+    """The exact value of a number that is written as a whole one."""
+    digits = text.translate(_TO_ASCII).translate(_TO_PYTHON[mark])
+    whole = re.fullmatch(r"([-+]?\d+)(?:\.0*)?", digits)
+    return int(whole[1]) if whole else None
+
+
 def is_number(text: str) -> bool:
     return number_in(text, ".") is not None or number_in(text, ",") is not None
 
@@ -95,7 +104,7 @@ def is_code(text: str) -> bool:
     return bool(_CODE.match(text) or amount_in(text)[0])
 
 
-def decimal_mark(texts: Iterable[str]) -> tuple[str | None, str | None]:
+def decimal_mark(texts: Iterable[str]) -> tuple[Mark | None, str | None]:
     """The mark that most of these cells prove, and a cell such as 1,234 that could have either."""
     lead, doubtful = 0, None
     for text in texts:
@@ -105,6 +114,13 @@ def decimal_mark(texts: Iterable[str]) -> tuple[str | None, str | None]:
             if by_point is not None and by_comma is not None:
                 doubtful = doubtful or text
     return "." if lead > 0 else "," if lead < 0 else None, doubtful
+
+
+def proves_mark(cell: Any, mark: str) -> bool:
+    """Whether the cell is a number with this decimal mark, and with no other."""
+    if not isinstance(cell, str) or ("." not in cell and "," not in cell):
+        return False
+    return decimal_mark([amount_in(text_of(cell))[1]])[0] == mark
 
 
 def category_of(text: str) -> str:

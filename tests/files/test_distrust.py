@@ -1,0 +1,187 @@
+"""A few lines never change how the others are read."""
+
+import io
+from collections import Counter
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from poisoned_files import WAYS, edited, save
+
+from unswayed.files.layout import Layout
+from unswayed.files.tables import Distrust, Request, formats, read_table
+from unswayed.runtime.errors import InputError
+
+BUDGET = 3
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("distrust") / "table"
+
+    def read(data, target="label", budget=BUDGET, **options):
+        path.write_bytes(data.encode() if isinstance(data, str) else data)
+        distrust = budget and Distrust(budget)
+        rows = read_table(path, Request(Layout(**options), target, distrust=distrust))
+        return rows, distrust and distrust.max_radius
+
+    return read
+
+
+def contents(rows):
+    """What a learner sees: the columns with their kinds, and the rows in no order."""
+    kinds = {name: cells.dtype == "category" for name, cells in rows.X.items()}
+    columns = [
+        cells.astype(object if kinds[name] else float).astype(str) for name, cells in rows.X.items()
+    ]
+    return kinds, Counter(map(repr, zip(*columns, rows.y.tolist(), strict=True)))
+
+
+def assert_near(read, first, second, spent, target="label", **options):
+    (kinds, rows), radius = contents((found := read(first, target, **options))[0]), found[1]
+    assert spent <= radius
+    try:
+        other_kinds, others = contents(read(second, target, **options)[0])
+    except InputError:
+        return
+    assert other_kinds == kinds
+    assert (rows - others).total() + (others - rows).total() <= spent
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_clean_file_is_read_as_ever_and_withstands_the_budget(read, way):
+    saved = WAYS[way]
+    rows, radius = read(saved.data(), saved.target, **saved.options)
+    trusted, _ = read(saved.data(), saved.target, None, **saved.options)
+    assert len(rows) == len(saved.body)
+    assert contents(rows) == contents(trusted)
+    assert radius >= BUDGET
+
+
+@pytest.mark.parametrize("way", WAYS)
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(data=st.data(), skip=st.booleans())
+def test_edits_within_the_cap_leave_the_other_rows_as_they_were(read, way, data, skip):
+    saved = WAYS[way]
+    options = {**saved.options, "skip_bad_lines": skip}
+    radius = read(saved.data(), saved.target, **options)[1]
+    body, spent = data.draw(edited(saved, data.draw(st.sampled_from([2, int(radius)]))))
+    assert_near(read, saved.data(), saved.data(body), spent, saved.target, **options)
+
+
+@pytest.mark.parametrize(
+    ("way", "radius"),
+    [
+        ("plain", 47),
+        ("european", 47),
+        ("empty column", 3),
+        ("thousandths", 3),
+        ("sparse columns", 4),
+    ],
+)
+def test_the_cap_is_what_the_thinnest_lead_allows(read, way, radius):
+    assert read(WAYS[way].data())[1] == radius
+
+
+def test_one_edit_past_the_cap_does_change_the_reading(read):
+    empty, marked = WAYS["empty column"], WAYS["thousandths"]
+    assert read(empty.data() + b"hello,1,ok\n" * 4)[0].X["empty"].dtype == "category"
+    assert read(marked.data() + b'"20,5",1,ok\n' * 4)[0].X["thousandths"].median() > 20_000
+
+
+def test_stated_options_lift_the_cap(read):
+    assert read(WAYS["empty column"].data(), drop=("empty",))[1] == 47
+    assert read(WAYS["empty column"].data(), categorical=("empty",))[1] == 47
+    assert read(WAYS["thousandths"].data(), decimal=".")[1] == 47
+
+
+@pytest.mark.parametrize("skip", [False, True])
+@pytest.mark.parametrize(
+    ("way", "first", "last", "cause"),
+    [
+        ("thousandths", '"20,5",20,ok', "", "decimal mark rests on 1 of its rows"),
+        ("thousandths", '0.5,20,ok\n"20,5",20,ok', "", "line 3 holds '20,5'.*--decimal"),
+        ("empty column", "", "hello,1,ok", "kind of column 'empty'.*--categorical"),
+        ("line breaks", '1,"Bern,ok', "", "line 2 opens a quote"),
+        ("plain", '1,"Bern,ok', '1,Bern",ok', "line 2 opens a quote.* to line 51"),
+        ("plain", "\r".join(["1,Bern,ok"] * 50), "", "line 2 holds a line end of another kind"),
+        ("old mac", "\n".join(["1,Bern,ok"] * 50), "", "line 2 holds a line end of another kind"),
+        ("whole", "1,€5,9", "", "line 2 holds '€5'"),
+        ("whole", "1,$5,007", "", "mixes numbers with codes"),
+        ("flags", "1,1,1", "", "holds 'false' among the numbers"),
+        ("units", "99 kg,1,ok", "", "mixes numbers with codes or units"),
+        ("plain", "1,''=1,ok\n" * 60, "", "apostrophe|only 48 kept"),
+        ("no header, trailing", "1,Bern,ok,x", "", "whether there is a column_4"),
+    ],
+)
+def test_a_line_that_would_sway_the_others_is_named(read, way, first, last, cause, skip):
+    saved = WAYS[way]
+    body = filter(None, [first.encode(), *saved.body, last.encode()])
+    with pytest.raises(InputError, match=cause):
+        read(saved.data(list(body)), saved.target, **saved.options, skip_bad_lines=skip)
+
+
+def test_wide_characters_cannot_be_shifted_by_a_byte(read):
+    saved = WAYS["wide characters"]
+    body = ["1\tB".encode("utf-16-le") + b"x", *saved.body[:30], b"x" + "\tok".encode("utf-16-le")]
+    with pytest.raises(InputError, match="one line could change where others end"):
+        read(saved.data(body + saved.body[30:]), **saved.options)
+    for encoding in ("utf-16-le", "utf-16-be"):
+        data = ("\ufeff" + WAYS["plain"].data().decode()).encode(encoding)
+        assert len(read(data, encoding="utf-16")[0]) == 48
+
+
+def test_a_line_far_down_never_becomes_the_header(read):
+    saved = save("amount,city,label")
+    wide = b",".join(b"c%d" % n for n in range(9)) + b",label"
+    crowd = [wide, *[b"1," * 9 + b"ok", b"2," * 9 + b"fraud"] * 40]
+    for target in ("label", "last"):
+        with pytest.raises(InputError, match="--header-line"):
+            read(saved.data(saved.body + crowd), target, skip_bad_lines=True)
+
+
+def test_padded_headers_further_down_are_never_rows(read):
+    saved = save("city,term,label")._replace(head=[b"city ,term ,label "])
+    body = saved.body + saved.head * 5
+    assert_near(read, saved.data(body), saved.data([*body, b""]), 1)
+
+
+def test_the_size_of_a_piece_makes_no_difference(read, monkeypatch):
+    saved = WAYS["line breaks"]
+    whole = contents(read(saved.data())[0])
+    monkeypatch.setattr(formats, "_PIECE_CHARACTERS", 90)
+    assert contents(read(saved.data())[0]) == whole
+
+
+def as_workbook(frame):
+    frame.to_excel(file := io.BytesIO(), index=False)
+    return file.getvalue()
+
+
+def as_arff(frame):
+    header = "".join(f"@attribute {name} string\n" for name in frame)
+    return f"@relation r\n{header}@data\n" + frame.to_csv(index=False, header=False, na_rep="?")
+
+
+@pytest.mark.parametrize(
+    "write", [as_workbook, as_arff, lambda frame: frame.astype("string").to_parquet()]
+)
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"empty": "hello"},
+        {"amount": "20,5"},
+        {"amount": "many"},
+        {"code": True},
+        {"label": "007"},
+        {"label": True},
+        {"label": 2},
+    ],
+    ids=str,
+)
+def test_other_formats_keep_the_promise(read, write, cells):
+    amounts, codes = [f"{n / 8:.3f}" for n in range(30)], [1, "a", "b"] * 10
+    clean = pd.DataFrame({"empty": None, "amount": amounts, "code": codes, "label": [9, 10] * 15})
+    poisoned = pd.concat([clean[:1].assign(**cells).astype(object), clean.astype(object)])
+    assert_near(read, write(clean), write(poisoned), 1, skip_bad_lines=True)
