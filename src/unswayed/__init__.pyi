@@ -21,5 +21,6 @@ from .learners.stable_margin import StableMarginClassifier as StableMarginClassi
 from .threats import Ball as Ball
 from .threats import Box as Box
 from .threats import Choices as Choices
+from .votes.importers.loading import load_booster as load_booster
 
 __version__: str

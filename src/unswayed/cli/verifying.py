@@ -45,17 +45,24 @@ class _Saved:
     threat: Threat | None
 
     @classmethod
-    def open(cls, path: Path, classes: str | None) -> "_Saved":
+    def open(
+        cls, path: Path, classes: str | None, conventions: Conventions, layout: Layout
+    ) -> "_Saved":
         with path.open("rb") as file:
             ours = file.read(2) == b"PK"
         if ours:
             if classes is not None:
                 raise UsageError("--classes is for XGBoost and LightGBM: our models know theirs.")
+            if replace(conventions, index_base=None) != Conventions():
+                raise UsageError(
+                    "Of the options for XGBoost and LightGBM files, our models take only "
+                    "--index-base: they know the rest."
+                )
             model = unswayed.load(path)
             return cls(model, model.schema_, model.classes_.tolist(), model.threat_)
-        from unswayed.votes.importers.boosters import SavedBooster
+        from unswayed.cli.booster_tables import open_booster
 
-        booster = SavedBooster.load(path)
+        booster = open_booster(path, conventions, layout)
         labels = (
             booster.classes_.tolist()
             if classes is None
@@ -64,6 +71,15 @@ class _Saved:
         if not len(labels) == len(set(labels)) == len(booster.classes_):
             raise UsageError(f"--classes must name {len(booster.classes_)} different labels.")
         return cls(booster, booster.schema, labels, None)
+
+    def read(self, path: Path, request: Request, conventions: Conventions) -> tuple["_Saved", Rows]:
+        """The table, and the model as it reads that table."""
+        if self.threat is not None:
+            return self, read_table(path, request)
+        from unswayed.cli.booster_tables import read_for_booster
+
+        booster, rows = read_for_booster(self.model, path, request, conventions)
+        return replace(self, model=booster), rows
 
     def to_model(self, labels: Any) -> Any:
         """The model's own classes for these labels; a label it never gives stays such a one."""
@@ -108,14 +124,15 @@ def verify(
         raise UsageError("--min-accuracy needs --target: accuracy is about the true labels.")
     outputs = [files.output, files.witnesses]
     check_paths([files.model, files.table, attacker.threat], outputs, running.json)
-    budget, saved = attacker.budget(None), _Saved.open(files.model, classes)
+    budget, saved = attacker.budget(None), _Saved.open(files.model, classes, conventions, layout)
     if saved.threat is None and not attacker.evades:
         raise UsageError("This model has no threat of its own: pass --epsilon or --threat.")
     if attacker.poison is None:
         budget = getattr(saved.model, "budget", 0)
     with working(running, "Reading the table") as bar:
         request = Request(layout, target, id, saved.schema, saved.labels, terminal.note)
-        rows = read_table(files.table, request)
+        request = replace(request, index_base=conventions.index_base)
+        saved, rows = saved.read(files.table, request, conventions)
         threat = used = saved.threat or Box()
         if attacker.evades:
             threat, used = saved.threats(attacker, rows)

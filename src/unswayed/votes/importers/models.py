@@ -15,8 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 from unswayed.columns import Schema
 from unswayed.runtime.arrays import Array
 from unswayed.runtime.errors import InputTypeError
-from unswayed.votes.importers.boosters import as_classifier
 from unswayed.votes.importers.copies import behaves_as, refuse
+from unswayed.votes.importers.loading import as_classifier
 from unswayed.votes.importers.mirroring import mirror
 from unswayed.votes.importers.steps import is_identity
 from unswayed.votes.opaque import Opaque
@@ -55,7 +55,7 @@ def import_model(model: Any, X: Any, *, opaque: bool = False) -> Subject:
 
     With `opaque`, nothing but its `predict` and classes is used, so any classifier will do.
     """
-    model = as_classifier(model)
+    model = as_classifier(model, X)
     parts = _Parts.of(model)
     own = _own_subject(parts)
     if own is None or parts.steps:
