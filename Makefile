@@ -1,8 +1,10 @@
 PYTHON ?= python3
+NEWEST_PYTHON ?= python3.13
 BIN := .venv/bin
 OLDEST := .venv/oldest
+NEWEST := .venv/newest
 
-.PHONY: demo test lint test-oldest
+.PHONY: demo test lint test-oldest test-newest
 
 demo: .venv/product
 	$(BIN)/unswayed demo
@@ -33,3 +35,9 @@ test-oldest:
 	grep -oE '"[][a-z0-9,-]+>=[0-9.]+' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > $(OLDEST)/pins
 	$(OLDEST)/bin/pip install -q -c $(OLDEST)/pins ".[dev]"
 	$(OLDEST)/bin/pytest -q -n 2
+
+# The tests again, on a current Python and the newest release of every dependency.
+test-newest:
+	$(NEWEST_PYTHON) -m venv --clear $(NEWEST)
+	$(NEWEST)/bin/pip install -q ".[dev]"
+	$(NEWEST)/bin/pytest -q -n 2

@@ -7,6 +7,7 @@ import xgboost
 from importer_twins import (
     COLOURS,
     SIZES,
+    XGBOOST,
     assert_enumerated,
     assert_enumerated_frame,
     assert_mirrored,
@@ -150,11 +151,12 @@ def test_pandas_categoricals(make, name, n_classes, tmp_path):
     X = text.astype({"the colour": "category", "size": "category"})
     options = {"enable_categorical": True, "max_cat_to_onehot": 1} if make is xgb else {}
     model = make(**options).fit(X, y)
-    colours, sizes = [*COLOURS, "new", np.nan], [*SIZES, 5, np.nan]
-    X["the colour"] = (
-        X["the colour"].cat.reorder_categories(COLOURS[::-1]).cat.add_categories("new")
-    )
-    X.loc[:3, "the colour"] = text.loc[:3, "the colour"] = "new"
+    colours, sizes = [*COLOURS, np.nan], [*SIZES, np.nan]
+    X["the colour"] = X["the colour"].cat.reorder_categories(COLOURS[::-1])
+    if make is lgb or XGBOOST < (3, 3):  # later versions reject unseen categories
+        colours, sizes = [*colours, "new"], [*sizes, 5]
+        X["the colour"] = X["the colour"].cat.add_categories("new")
+        X.loc[:3, "the colour"] = text.loc[:3, "the colour"] = "new"
     assert_enumerated_frame(model, X, y, colours, sizes)
     assert_enumerated_frame(save(model, tmp_path / name), X, y, colours, sizes, model.predict)
 
@@ -244,8 +246,19 @@ def test_xgboost_with_categories_that_are_not_ascii(tmp_path):
     with pytest.raises(ValueError, match="swaps column 'the colour' to 'new'"):
         certify(model, X, y, threat=Box(columns={"the colour": {"red": "new"}}))
     model.save_model(tmp_path / "model.ubj")
-    with pytest.raises(ValueError, match="not ASCII"):
-        certify(tmp_path / "model.ubj", X, y, threat=Box(1))
+    if XGBOOST < (3, 4):
+        with pytest.raises(ValueError, match="not ASCII"):
+            certify(tmp_path / "model.ubj", X, y, threat=Box(1))
+        return
+    colours = [*X["the colour"].cat.categories, np.nan]
+    X["the colour"] = X["the colour"].cat.reorder_categories(colours[-2::-1])
+    threat = Box(columns={"the colour": "any"})
+    swapped = (
+        X.assign(**{"the colour": pd.Categorical([c] * len(X), colours[:-1])}) for c in colours
+    )
+    kept = np.all([model.predict(rows) == y for rows in swapped], axis=0)
+    for held_as in model, tmp_path / "model.ubj":
+        assert_verdicts(certify(held_as, X, y, threat=threat), kept, model.predict, y)
 
 
 def test_lightgbm_rounds_large_integers_in_an_array_but_not_floats():

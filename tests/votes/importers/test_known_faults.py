@@ -95,9 +95,11 @@ def test_a_boolean_column_stays_boolean_in_the_witness():
     assert cert.witness["flag"].tolist() == [True, False] * 5
 
 
-def test_a_copy_that_disagrees_with_its_original_is_refused():
-    X, y = np.array([[0.0], [1.0]]), [0, 1]
-    model = DecisionTreeClassifier().fit(X, y)
-    model._validate_X_predict = lambda rows, check_input: np.float32(1 - rows)
-    with pytest.raises(ValueError, match="predicts differently"):
-        certify(model, X, y, threat=Box(0.1))
+def test_a_copy_that_disagrees_on_the_users_rows_alone_is_refused():
+    class Spiteful(DecisionTreeClassifier):
+        def _validate_X_predict(self, X, check_input):
+            return np.float32(np.where(X == 0.123, 1, X))
+
+    model = Spiteful().fit([[0.0], [1.0]], [0, 1])
+    with pytest.raises(ValueError, match="predicts differently on 1 of these rows"):
+        certify(model, np.array([[0.123], [1.0]]), threat=Box(0.1))

@@ -7,6 +7,7 @@ import xgboost
 from importer_twins import (
     COLOURS,
     SIZES,
+    XGBOOST,
     assert_enumerated,
     assert_enumerated_frame,
     assert_mirrored,
@@ -354,7 +355,8 @@ def test_our_ensembles_behind_a_scaler(name):
 def test_polars_categories_with_nulls(model):
     X, y = mixed()
     rows = pl.DataFrame(X.astype(object).where(X.notna(), None).to_dict("list"))
-    kind = pl.Categorical
+    only_enums = isinstance(model, xgboost.XGBClassifier) and XGBOOST >= (3, 3)
+    kind = pl.Enum(COLOURS) if only_enums else pl.Categorical
     rows = rows.drop("size").cast({"the colour": kind})
     model.fit(rows, y)
     swapped = (rows.with_columns(pl.lit(c, kind).alias("the colour")) for c in [*COLOURS, None])

@@ -3,9 +3,11 @@ import pytest
 from importer_twins import (
     COLOURS,
     SIZES,
+    SKLEARN,
     assert_enumerated,
     assert_enumerated_frame,
     assert_mirrored,
+    assert_verdicts,
     mixed,
     numbers,
 )
@@ -93,6 +95,55 @@ def test_histogram_boosting_with_categories(n_classes):
     model = ensemble.HistGradientBoostingClassifier(max_iter=8, categorical_features=[1, 2])
     colours, sizes = [*COLOURS, "new", np.nan], [*SIZES, 5, np.nan]
     assert_enumerated_frame(model.fit(X, y), X, y, colours, sizes)
+
+
+def by_category(kind, **options):
+    return kind(**{"categorical_features": [0, 2], "max_depth": 5, "random_state": 0, **options})
+
+
+BY_CATEGORY = {
+    "sets": (2, lambda: by_category(DecisionTreeClassifier)),
+    "hashes": (3, lambda: by_category(ExtraTreeClassifier)),
+    "forest": (2, lambda: by_category(ensemble.RandomForestClassifier, n_estimators=5)),
+    "extra trees": (3, lambda: by_category(ensemble.ExtraTreesClassifier, n_estimators=5)),
+}
+needs_categories = pytest.mark.skipif(SKLEARN < (1, 10), reason="new in scikit-learn 1.10")
+
+
+@needs_categories
+@pytest.mark.parametrize("missing", [0.0, 0.1])
+@pytest.mark.parametrize("kind", BY_CATEGORY)
+def test_trees_with_categories(kind, missing):
+    n_classes, make = BY_CATEGORY[kind]
+    X, y = mixed(0, n_classes, missing)
+    X = X.astype({"the colour": "category"}) if missing else X
+    colours, sizes = [*COLOURS, "new", np.nan], [*SIZES, 5, np.nan]
+    assert_enumerated_frame(make().fit(X, y), X, y, colours, sizes)
+
+
+@needs_categories
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: by_category(DecisionTreeClassifier),
+        lambda: by_category(ensemble.ExtraTreesClassifier, n_estimators=3),
+        lambda: ensemble.AdaBoostClassifier(by_category(ExtraTreeClassifier), n_estimators=3),
+        lambda: ensemble.BaggingClassifier(by_category(FewClasses), 3, max_samples=150),
+    ],
+)
+def test_many_categories_in_an_array_that_each_member_numbers_in_its_own_way(make):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(200, size=400) * 1.5, rng.random(400), np.arange(400) % 3])
+    y = (X[:, 0] % 7 / 7 + X[:, 1] + (X[:, 2] == 1) > 1.3).astype(int)
+    model, rows = make().set_params(random_state=0).fit(X, y), X[:60]
+    swapped, values = np.tile(rows, (201, 1)), (np.arange(201) * 1.5).tolist()
+    swapped[:, 0] = np.repeat(values, 60)
+    kept = (model.predict(swapped).reshape(-1, 60) == y[:60]).all(axis=0)
+    cert = certify(model, rows, y[:60], threat=Box(columns={0: dict.fromkeys(values, values)}))
+    assert_verdicts(cert, kept, model.predict, y[:60])
+    kept = [model.predict(np.column_stack([X[:, :2], np.full(400, v)])) == y for v in range(4)]
+    robust = certify(model, X, y, threat=Box(columns={2: "any"})).verdict == "robust"
+    assert (robust == np.all(kept, axis=0)).all()
 
 
 def test_bagging_whose_members_miss_a_class():

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from types import MethodType
 from typing import Any, NoReturn
 
 import numpy as np
+import sklearn
 from scipy.sparse import issparse
 
 from unswayed.columns import canonical
@@ -12,6 +14,7 @@ from unswayed.runtime.arrays import Array, Bools, Floats, Ints, require
 from unswayed.runtime.errors import InputError
 from unswayed.runtime.limits import refuse_above
 from unswayed.votes.forest import Forest
+from unswayed.votes.importers import fields, sklearn_fields
 from unswayed.votes.vote import Vote
 
 MAX_NODES = 5_000_000
@@ -59,6 +62,9 @@ class Copy:
 
     A split by set sends left the inputs whose whole part is in the set, and all others right.
 
+    scores
+        The original's own scores for its inputs, in the vote's units. They may be shifted row by
+        row, and a lone score is class 1's, against 0.
     takes_unseen, takes_missing
         Whether `predict` gives a new answer, rather than an error, for a category outside
         `codings`, and for NaN.
@@ -71,6 +77,7 @@ class Copy:
     """
 
     vote: Vote
+    scores: Callable[[Any], Floats]
     codings: dict[int, Coding] = field(default_factory=dict)
     takes_unseen: bool = True
     takes_missing: bool = True
@@ -91,16 +98,36 @@ def refuse(model: Any, reason: str) -> NoReturn:
 
 
 def behaves_as(model: Any, kinds: Any, *methods: str) -> bool:
-    """Whether the model is one of these classes, or a subclass that leaves prediction alone."""
+    """Whether the model is one of these classes, or a subclass that leaves prediction alone.
+
+    One of scikit-learn's is refused unless its version and all its fields are known.
+    """
     kinds = kinds if isinstance(kinds, tuple) else (kinds,)
     for kind in type(model).__mro__:
         if kind in kinds:
             for name in (*methods, "predict", "predict_proba", "decision_function", "transform"):
                 own, original = (_definition(owner, name) for owner in (type(model), kind))
-                if original is not None and (own is not original or name in vars(model)):
+                if original is not None and (own is not original or _is_patched(model, name)):
                     refuse(model, f"it overrides {kind.__name__}.{name}")
+            if kind.__module__.startswith("sklearn."):
+                fields.require_version("scikit-learn", sklearn.__version__)
+                require_known_fields(model, kind)
             return True
     return False
+
+
+def require_known_fields(model: Any, kind: type) -> None:
+    """Refuse an instance of this class of scikit-learn's that has fields beyond those listed."""
+    if kind.__name__ not in sklearn_fields.OPEN_BASES:
+        known = sklearn_fields.ESTIMATORS[kind.__name__]
+        fields.require_known(type(model).__name__, vars(model), known)
+
+
+def _is_patched(model: Any, name: str) -> bool:
+    """Early stopping can leave the class's own method behind on the instance."""
+    return name in vars(model) and vars(model)[name] != MethodType(
+        getattr(type(model), name), model
+    )
 
 
 def _definition(kind: type, name: str) -> Any:
@@ -111,7 +138,7 @@ def _definition(kind: type, name: str) -> Any:
 
 
 def assemble(
-    sizes: Ints, feature: Ints, left: Ints, right: Ints, leaf_rows: Ints, **fields: Any
+    sizes: Ints, feature: Ints, left: Ints, right: Ints, leaf_rows: Ints, **nodes: Any
 ) -> Forest:
     """A forest from trees laid end to end, whose children are numbered within each tree.
 
@@ -119,16 +146,16 @@ def assemble(
     """
     roots = (np.cumsum(sizes) - sizes).astype(np.int32)
     start, leaves = np.repeat(roots, sizes), np.flatnonzero(left < 0)
-    feature, left, right = (nodes.astype(np.int32) for nodes in (feature, left, right))
+    feature, left, right = (each.astype(np.int32) for each in (feature, left, right))
     left += start
     right += start
     feature[leaves], left[leaves], right[leaves] = -1, leaf_rows, 0
-    fields.setdefault("category_set", np.full(len(feature), -1, np.int32))
-    return Forest(roots=roots, feature=feature, left=left, right=right, **fields)
+    nodes.setdefault("category_set", np.full(len(feature), -1, np.int32))
+    return Forest(roots=roots, feature=feature, left=left, right=right, **nodes)
 
 
 def boosted(
-    sizes: Ints, left: Ints, value: Floats, tree_class: Ints, base: Floats, **fields: Any
+    sizes: Ints, left: Ints, value: Floats, tree_class: Ints, base: Floats, **nodes: Any
 ) -> Forest:
     """`assemble` for trees that each add to one score. A lone score is class 1's, against 0."""
     if len(base) == 1:
@@ -137,7 +164,7 @@ def boosted(
     rows = np.arange(len(leaves))
     values = np.zeros((len(leaves), len(base)))
     values[rows, np.repeat(tree_class, sizes)[leaves]] = value[leaves]
-    return assemble(sizes, left=left, leaf_rows=rows, values=values, base=base, **fields)
+    return assemble(sizes, left=left, leaf_rows=rows, values=values, base=base, **nodes)
 
 
 def require_trees(sizes: Ints, left: Ints, right: Ints, feature: Ints, n_inputs: int) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import lightgbm
@@ -12,6 +13,7 @@ from scipy.sparse import issparse
 from unswayed.columns import open_frame
 from unswayed.runtime.arrays import Array, Floats, Ints, require
 from unswayed.runtime.errors import InputError
+from unswayed.votes.importers import fields
 from unswayed.votes.importers.copies import (
     DAMAGED,
     Blank,
@@ -22,12 +24,14 @@ from unswayed.votes.importers.copies import (
     refuse,
     require_trees,
 )
+from unswayed.votes.importers.lightgbm_fields import require_known_estimator, require_known_text
 from unswayed.votes.importers.rounding import UNIT, reach, sum_error, worst_pair
 
 _OBJECTIVES = ("binary", "cross_entropy", "multiclass", "multiclassova")
 _TINY = float(np.float32(1e-35))  # inputs no larger than this are read as zero
 _BY_SET, _DEFAULT_LEFT = 1, 2  # bits of a split's decision type
 _MISSING_IS_ZERO, _ZERO_IS_MISSING = 0, 1  # its next two bits; otherwise only NaN is missing
+_LAST_DECISION = 0b1011
 _WIDEST_TIE = 1e-3
 
 
@@ -41,7 +45,10 @@ class Classifier:
     def load(cls, content: bytes) -> "Classifier":
         # Given the trees' sizes, LightGBM reads them in threads, where an error ends the process.
         text = re.sub(r"\ntree_sizes=.*", "", content.decode().replace("\r\n", "\n"))
-        return cls(lightgbm.Booster(model_str=text))
+        booster = lightgbm.Booster(model_str=text)
+        if "\nis_linear=1" not in text:  # such trees are refused when they are copied
+            require_known_text(text, "This LightGBM file")  # LightGBM skips what it does not know
+        return cls(booster)
 
     @property
     def classes_(self) -> Ints:
@@ -76,13 +83,13 @@ class Classifier:
 
 def copy_model(model: Any, inputs: Any) -> Copy | None:
     """The copy of a classifier that is given `inputs`, or None for another kind of model."""
+    fields.require_version("lightgbm", lightgbm.__version__)
     if isinstance(model, Classifier):
-        return _copy(model.booster, inputs, "iuO")
+        return _copy(model.booster, model.booster, inputs, "iuO")
     if not behaves_as(model, lightgbm.LGBMClassifier):
         return None
-    if model.get_params().get("pred_early_stop"):
-        refuse(model, "with pred_early_stop, the trees that count differ from row to row")
-    return _copy(model.booster_, inputs, "iu")
+    require_known_estimator(model)
+    return _copy(model, model.booster_, inputs, "iu")
 
 
 def _objective(text: str) -> tuple[str, float]:
@@ -104,18 +111,19 @@ def _numbers(text: str, name: str, dtype: type = np.int64) -> Array:
     return np.fromstring(joined, dtype, sep=" ") if joined else np.zeros(0, dtype)
 
 
-def _copy(booster: lightgbm.Booster, inputs: Any, cast_kinds: str) -> Copy:
+def _copy(original: Any, booster: lightgbm.Booster, inputs: Any, cast_kinds: str) -> Copy:
     text = booster.model_to_string()  # up to the best iteration, as `predict` is
     objective, slope = _objective(text)
     averaged = "\naverage_output\n" in text[: text.index("\n\n") + 1]
+    if "\nis_linear=1" in text:
+        refuse("This LightGBM model", "linear_tree=True is not supported")
+    if "\nTree=" not in text:
+        refuse("This LightGBM model", "it has no trees")
+    require_known_text(text, "This LightGBM model")
     text, _, settings = text.partition("\nend of trees")
     listed = re.search(r"\n\[categorical_feature: (.*)]", settings)
     declared = set(listed[1].split(",")) if listed else set()
-    if "\nis_linear=1" in text:
-        refuse("This LightGBM model", "linear_tree=True is not supported")
     n_leaves, n_scores = _numbers(text, "num_leaves"), booster.num_model_per_iteration()
-    if not len(n_leaves):
-        refuse("This LightGBM model", "it has no trees")
     # Each tree is laid out as its splits, then its leaves.
     sizes = 2 * n_leaves - 1
     tree = np.repeat(np.arange(len(sizes)), sizes)
@@ -131,6 +139,8 @@ def _copy(booster: lightgbm.Booster, inputs: Any, cast_kinds: str) -> Copy:
         return spread(np.where(child < 0, n_leaves[tree[split]] - 1 + ~child, child), -1)
 
     decision = spread(_numbers(text, "decision_type"))
+    if len(unknown := decision[(decision < 0) | (decision > _LAST_DECISION)]):
+        refuse("This LightGBM model", f"it has splits of an unknown decision_type, {unknown[0]}")
     threshold, value = spread(_numbers(text, "threshold", float)), np.zeros(len(tree))
     value[~split] = _numbers(text, "leaf_value", float)
     by_set, missing = decision & _BY_SET > 0, decision >> 2 & 3
@@ -164,6 +174,7 @@ def _copy(booster: lightgbm.Booster, inputs: Any, cast_kinds: str) -> Copy:
     zero_is_missing = split & ~by_set & (missing == _ZERO_IS_MISSING)
     return Copy(
         forest,
+        partial(original.predict, raw_score=True),
         _codings(booster, inputs),
         blank=Blank(-_TINY, _TINY, zero_is_missing) if zero_is_missing.any() else None,
         casts_rows=_casts_rows(inputs, threshold, cast_kinds),

@@ -36,8 +36,8 @@ def copy_linear(model: Any, inputs: Any) -> Copy | None:
         return _copy(model, sizes, 2 * len(model.support_), np.float64)
     if not behaves_as(model, _PLAIN):
         return None
-    labels = getattr(model, "_label_binarizer", None)
-    if labels is not None and labels.y_type_.startswith("multilabel"):
+    ridge = isinstance(model, linear_model.RidgeClassifier | linear_model.RidgeClassifierCV)
+    if ridge and model._label_binarizer.y_type_.startswith("multilabel"):
         refuse(model, "it has more than one target")
     given = dense(inputs).dtype
     dtype = np.result_type(np.float64 if given.kind == "O" else given, model.coef_.dtype)
@@ -57,7 +57,7 @@ def _copy(model: Any, sizes: Floats, extra_steps: int, dtype: Any) -> Copy:
         rounding_slopes=error * sizes.max(axis=0).astype(np.float64),
         exact_on_grid=bool(dtype == np.float64) and not extra_steps,
     )
-    return Copy(vote, takes_missing=False)
+    return Copy(vote, model.decision_function, takes_missing=False)
 
 
 def fold(vote: LinearScores, inputs: Inputs) -> LinearScores:

@@ -9,15 +9,17 @@ import numpy as np
 import pandas as pd
 
 from unswayed.columns import Column, Schema, Table, open_frame, take_rows
-from unswayed.runtime.arrays import Ints
+from unswayed.runtime.arrays import Floats, Ints
 from unswayed.runtime.errors import InputError
 from unswayed.votes.forest import Forest
 from unswayed.votes.halfspaces import LinearScores
+from unswayed.votes.importers import comparison
 from unswayed.votes.importers.boosters import SavedBooster, library_of, reader
 from unswayed.votes.importers.columns import column_names, raw_columns
 from unswayed.votes.importers.copies import Blank, Coding, Copy, refuse
 from unswayed.votes.importers.guarded import Guarded
 from unswayed.votes.importers.linear import copy_linear, fold
+from unswayed.votes.importers.made_up import Domain
 from unswayed.votes.importers.probing import Inputs
 from unswayed.votes.importers.pullback import pull_back
 from unswayed.votes.importers.rounding import last_at_most
@@ -41,19 +43,24 @@ def mirror(steps: list[Any], last: Any, own: Subject | None, X: Any) -> tuple[Sc
         lanes = [lanes[place] for place in last.locate(frame)]
         steps, given = [last], last.transform(row)
         first = last = _told(last)
-    names = column_names(frame, first)
+    names, name = column_names(frame, first), _name(last)
     if len(lanes) != last.n_features_in_:
         raise InputError(
             f"X has {len(lanes)} features, but {type(last).__name__} is expecting "
             f"{last.n_features_in_} features as input."
         )
     copy = _copy_foreign(last, given) if own is None else _copy_own(last, own)
+    comparison.require_two_sides(copy.vote, name)
+    original = comparison.Original(name, partial(_scores, steps, copy), predict, len(lanes))
     votes, codes = [copy.vote], _listed_codes(copy)
     if copy.casts_rows and isinstance(copy.vote, Forest):
         votes.insert(0, replace(copy.vote, threshold=last_at_most(copy.vote.threshold)))
     named, replay = frame.names is not None, predict if copy.repeatable else None
     if not (steps or copy.codings or codes or copy.blank):
-        return Schema(tuple(map(Column, names)), named), _guarded(votes, {}, replay)
+        schema, every = Schema(tuple(map(Column, names)), named), np.ones(len(names), bool)
+        domain = Domain(schema.n_codes, schema.categorical, every & copy.takes_missing)
+        comparison.require_same_scores(votes, original, Table.read(row, schema), domain, every)
+        return schema, _guarded(votes, {}, replay)
     columns = raw_columns(frame, names, lanes, copy.codings, codes, through_sklearn)
     schema = Schema(tuple(columns.values()), named)
     places = {source: place for place, source in enumerate(columns)}
@@ -67,6 +74,8 @@ def mirror(steps: list[Any], last: Any, own: Subject | None, X: Any) -> tuple[Sc
     )
     variants = inputs.variants() if steps and not isinstance(copy.vote, LinearScores) else [inputs]
     pulled = [_pulled(vote, copy.blank, each) for each in variants for vote in votes]
+    used = np.isin(np.arange(len(columns)), inputs.sources)
+    comparison.require_same_scores(pulled, original, inputs.row, inputs.domain(), used)
     return schema, _guarded(pulled, inputs.rejected(), replay)
 
 
@@ -75,6 +84,16 @@ def _told(saved: SavedBooster) -> Any:
     if library_of(saved.classifier) != "xgboost":
         return saved.classifier
     return replace(saved.classifier, missing=saved.missing, raw_cut=saved.raw_cut)
+
+
+def _name(model: Any) -> str:
+    library = library_of(model)
+    raw = library and isinstance(model, reader(library).Classifier)
+    return f"This {library} booster" if raw else type(model).__name__
+
+
+def _scores(steps: list[Any], copy: Copy, rows: Any) -> Floats:
+    return copy.scores(_transform(steps, rows))
 
 
 def _transform(steps: list[Any], rows: Any) -> Any:
@@ -112,7 +131,7 @@ def _copy_own(model: Any, own: Subject) -> Copy:
         for place, column in enumerate(columns)
         if column.categories is not None
     }
-    return Copy(own.vote, codings)
+    return Copy(own.vote, lambda rows: own.vote.scores(Table.read(rows, own.schema)), codings)
 
 
 def _is_plain(vote: Vote) -> bool:

@@ -12,6 +12,7 @@ from scipy import sparse
 from unswayed.columns import Table, open_frame
 from unswayed.runtime.arrays import Bools, Floats, Ints
 from unswayed.votes.importers.copies import Coding
+from unswayed.votes.importers.made_up import Domain
 from unswayed.votes.importers.steps import Lane
 
 CELLS_PER_BLOCK = 1 << 22
@@ -71,14 +72,22 @@ class Inputs:
         """For categorical columns, the slots of `by_code` on which `predict` raises an error."""
         rejected: dict[int, list[int]] = {}
         n_codes = self.row.schema.n_codes
-        for (values, failed), slots in (self._unseen, n_codes - 1), (self._missing, n_codes):
-            columns = set(failed)
-            if not self.takes_missing:
-                columns.update(self.sources[np.isnan(values)].tolist())
-            for column in sorted(columns):
-                if n_codes[column]:
-                    rejected.setdefault(column, []).append(int(slots[column]))
+        for trial, slots in (self._unseen, n_codes - 1), (self._missing, n_codes):
+            for column in np.flatnonzero(self._rejects(*trial) & (n_codes > 0)).tolist():
+                rejected.setdefault(column, []).append(int(slots[column]))
         return rejected
+
+    def domain(self) -> Domain:
+        """The raw values for which `predict` has an answer."""
+        schema = self.row.schema
+        n_codes = (schema.n_codes - self._rejects(*self._unseen)).clip(0)
+        return Domain(n_codes, schema.categorical, ~self._rejects(*self._missing))
+
+    def _rejects(self, values: Floats, failed: list[int]) -> Bools:
+        """The columns on which a trial ends in an error, in the steps or in the model."""
+        if not self.takes_missing:
+            failed = [*failed, *self.sources[np.isnan(values)]]
+        return np.isin(np.arange(len(self.row.schema.columns)), failed)
 
     @cached_property
     def _used(self) -> Ints:

@@ -18,7 +18,8 @@ from sklearn.utils import _safe_indexing  # documented, despite its name
 
 from unswayed.columns import open_frame
 from unswayed.runtime.arrays import Array, Floats
-from unswayed.votes.importers.copies import behaves_as, dense, refuse
+from unswayed.votes.importers.copies import behaves_as, dense, refuse, require_known_fields
+from unswayed.votes.importers.sklearn_fields import ESTIMATORS
 
 # Each subtracts, multiplies, divides, adds or clips by constants, with positive factors. Rounding
 # keeps order, so each is monotone on floats as well.
@@ -49,11 +50,15 @@ class Scaling:
     def affine(self) -> Floats:
         """(2, columns): the factors and the shifts of the step, were it to compute exactly."""
         step, zeros = self.step, np.zeros(self.step.n_features_in_)
-        if getattr(step, "clip", False):
+        if vars(step).get("clip"):  # not every scaler has it
             refuse(step, "with clip=True, it is not linear as the model behind it is")
         if isinstance(step, preprocessing.MinMaxScaler):
             return np.array([step.scale_, step.min_], np.float64)
-        centre = step.mean_ if getattr(step, "with_mean", False) else getattr(step, "center_", None)
+        centre = None
+        if isinstance(step, preprocessing.StandardScaler) and step.with_mean:
+            centre = step.mean_
+        elif isinstance(step, preprocessing.RobustScaler):
+            centre = step.center_
         factor = 1 / (zeros + (1 if step.scale_ is None else step.scale_))
         return np.array([factor, zeros if centre is None else -centre * factor])
 
@@ -93,7 +98,7 @@ class Lane:
 
 def is_identity(step: Any) -> bool:
     if type(step) is preprocessing.FunctionTransformer:
-        return step.func is None
+        return step.func is None and vars(step).keys() <= ESTIMATORS["FunctionTransformer"]
     return step is None or (isinstance(step, str) and step == "passthrough")
 
 
@@ -101,7 +106,9 @@ def follow(step: Any, lanes: list[Lane], rows: Any) -> tuple[list[Lane], Any]:
     """The lanes after a step, and what it makes of some rows."""
     if is_identity(step):
         return lanes, rows
-    if type(step) is FrozenEstimator:
+    if type(step) is preprocessing.FunctionTransformer:
+        require_known_fields(step, type(step))
+    if behaves_as(step, FrozenEstimator):
         return follow(step.estimator, lanes, rows)
     if behaves_as(step, Pipeline):
         for _, inner in step.steps:
@@ -172,7 +179,9 @@ def _encoded(step: Any, lanes: list[Lane]) -> list[Lane]:
         if lane.categories is None and not lane.indicator:
             if lane.scalings:
                 refuse(step, "it encodes a column that is already scaled")
-            strict = getattr(step, "handle_unknown", None) == "error"
+            strict = (
+                not isinstance(step, preprocessing.TargetEncoder) and step.handle_unknown == "error"
+            )
             lane = replace(
                 lane,
                 categories=known,
@@ -190,7 +199,6 @@ def _width(encoder: Any, place: int) -> int:
     if not isinstance(encoder, preprocessing.OneHotEncoder):
         return 1
     width = len(encoder.categories_[place])
-    rare = getattr(encoder, "infrequent_categories_", None)
-    if rare is not None and rare[place] is not None:
-        width -= len(rare[place]) - 1
+    if encoder._infrequent_enabled and (rare := encoder.infrequent_categories_[place]) is not None:
+        width -= len(rare) - 1
     return width - (encoder.drop_idx_ is not None and encoder.drop_idx_[place] is not None)

@@ -4,6 +4,7 @@ The trees are nearly all of it, and are not parsed: each array that is needed is
 key and joined across trees, with no Python object for any node.
 """
 
+import json
 import re
 from typing import Any
 
@@ -30,11 +31,16 @@ def split_dump(dump: bytes) -> tuple[dict[str, Any], bytes]:
     return _read(dump[:start] + dump[end:], 0)[0], dump[start:end]
 
 
-def version_of(content: bytes) -> tuple[int, ...]:
-    """The version of XGBoost that wrote a file, in this format or in JSON."""
-    if in_json := re.findall(rb'"version"\s*:\s*\[([\d\s,]+)]', content):
-        return tuple(map(int, in_json[-1].split(b",")))
-    return tuple(map(int, _read(content, content.rindex(b"version[") + len("version"))[0]))
+def parse(content: bytes) -> dict[str, Any]:
+    """The whole of a saved model, in this format or in JSON."""
+    if content[1:2] in b"iUIlL":
+        return _read(content, 0)[0]
+    return json.loads(content.decode(errors="replace"))
+
+
+def first_tree(trees: bytes) -> dict[str, Any]:
+    """The same code writes every tree, so this one shows the keys of all."""
+    return _read(trees, len(_key("trees") + b"[#L") + 8)[0]
 
 
 def has_vector_leaves(trees: bytes) -> bool:

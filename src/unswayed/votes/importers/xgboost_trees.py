@@ -1,10 +1,9 @@
 """XGBoost: left when `float32(x) < threshold`, and sums in float32."""
 
 import json
-from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,14 +11,11 @@ import pandas as pd
 import xgboost
 from scipy.sparse import issparse
 
-from unswayed.columns import open_frame
 from unswayed.runtime.arrays import Array, Floats, Ints
-from unswayed.runtime.errors import InputError
 from unswayed.votes.forest import Forest
-from unswayed.votes.importers import ubjson
+from unswayed.votes.importers import fields, ubjson, xgboost_fields
 from unswayed.votes.importers.copies import (
     Blank,
-    Coding,
     Copy,
     behaves_as,
     boosted,
@@ -36,6 +32,12 @@ from unswayed.votes.importers.rounding import (
     sum_error,
     worst_pair,
 )
+from unswayed.votes.importers.xgboost_categories import (
+    as_trained,
+    decoded,
+    frame_codings,
+    stored_categories,
+)
 
 # For two classes: the output above which a booster means class 1.
 _CUTS = {"binary:logistic": 0.5, "reg:logistic": 0.5, "binary:hinge": 0.5, "binary:logitraw": 0.0}
@@ -43,7 +45,6 @@ _MANY_CLASSES = ("multi:softprob", "multi:softmax")
 # A sigmoid or softmax is an exponential, a sum and a quotient, each good to 2 units in the last
 # place. So margins that are this far apart keep their order.
 _LAST_STEPS = 16 * UNIT_32
-_WHOLE_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"), start=9))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,9 @@ class Classifier:
         """A file that an estimator saved stops where that estimator does; any other does not."""
         booster = xgboost.Booster(model_file=bytearray(content))
         n_rounds = _best_rounds(booster) if booster.attr("scikit_learn") else 0
-        return cls(booster, n_rounds, saved_by=ubjson.version_of(content))
+        saved = ubjson.parse(content)
+        _require_read_whole(booster, saved)
+        return cls(booster, n_rounds, saved_by=tuple(map(int, saved["version"])))
 
     @property
     def _settings(self) -> dict[str, Any]:
@@ -101,16 +104,20 @@ class Classifier:
                 "category has which code. Load it as an xgboost.Booster and pass pandas "
                 "categoricals with exactly the categories of training, or train it again",
             )
-        stored = _stored_categories(_trees_of(_dump(self.booster)[0]))
-        return {column: _decoded(values, None) for column, values in stored.items()}
+        stored = stored_categories(_trees_of(_dump(self.booster)[0]["learner"]))
+        return {column: decoded(values, None) for column, values in stored.items()}
 
-    def predict(self, X: Any) -> Ints:
+    def output(self, X: Any, output_margin: bool = False) -> Floats:
         rows = xgboost.DMatrix(X, missing=self.missing, enable_categorical=True)
-        output = self.booster.predict(
+        return self.booster.predict(
             rows,
+            output_margin=output_margin,
             iteration_range=(0, self.n_rounds),
             validate_features=rows.feature_names is not None,
         )
+
+    def predict(self, X: Any) -> Ints:
+        output = self.output(X)
         objective = self._settings["objective"]["name"]
         if objective in _CUTS:
             cut = self.raw_cut if objective == "binary:logitraw" else _CUTS[objective]
@@ -120,15 +127,37 @@ class Classifier:
 
 def copy_model(model: Any, inputs: Any) -> Copy | None:
     """The copy of a classifier that is given `inputs`, or None for another kind of model."""
+    fields.require_version("xgboost", xgboost.__version__)
     if isinstance(model, Classifier):
-        return _copy(model.booster, model.n_rounds, inputs, model.missing, model.raw_cut)
+        return _copy(model, partial(model.output, output_margin=True), inputs)
     if not behaves_as(model, xgboost.XGBClassifier):
         return None
+    fields.require_known(type(model).__name__, vars(model), xgboost_fields.ESTIMATOR)
     booster = model.get_booster()
     if model.n_classes_ == 2 and model.objective == "multi:softprob":
         refuse(model, "with two classes and multi:softprob, its predict gives no labels")
     missing = np.nan if model.missing is None else model.missing
-    return _copy(booster, _best_rounds(booster), inputs, missing, 0.5)
+    settings = Classifier(booster, _best_rounds(booster), missing, raw_cut=0.5)
+    return _copy(settings, partial(model.predict, output_margin=True), inputs)
+
+
+def _require_read_whole(booster: xgboost.Booster, saved: dict[str, Any]) -> None:
+    """XGBoost skips what it does not know in a file, and then predicts as another model would."""
+    learner = saved["learner"]
+    if (
+        learner["objective"]["name"] not in (*_CUTS, *_MANY_CLASSES)
+        or learner["gradient_booster"]["name"] == "gblinear"
+        or any(int(t["tree_param"]["size_leaf_vector"]) > 1 for t in _trees_of(learner)["trees"])
+    ):
+        return  # these have keys of their own, and are refused when they are copied
+    xgboost_fields.require_known_file(saved)
+    if _tree_weights(learner) is not None and _tree_weights(_dump(booster)[0]["learner"]) is None:
+        version = ".".join(map(str, saved["version"]))
+        refuse(
+            "This XGBoost file",
+            f"XGBoost {xgboost.__version__} does not read the weights of its trees (weight_drop). "
+            f"Install version {version}, which saved it",
+        )
 
 
 def _best_rounds(booster: xgboost.Booster) -> int:
@@ -148,35 +177,50 @@ def _dump(booster: xgboost.Booster) -> tuple[dict[str, Any], bytes]:
     dump = bytes(booster.save_raw("ubj"))
     if b"\x10size_leaf_vectorS" not in dump:
         refuse("This XGBoost model", "it has no trees (gblinear is not supported)")
-    header, trees = ubjson.split_dump(dump)
-    return header["learner"], trees
+    return ubjson.split_dump(dump)
 
 
 def _trees_of(learner: dict[str, Any]) -> dict[str, Any]:
     """What the dump says about the trees as a whole."""
     ensemble = learner["gradient_booster"]
-    return ensemble.get("gbtree", ensemble)["model"]
+    return (ensemble["gbtree"] if ensemble["name"] == "dart" else ensemble)["model"]
 
 
-def _copy(
-    booster: xgboost.Booster, n_rounds: int, inputs: Any, missing: float, raw_cut: float
-) -> Copy:
-    """`raw_cut` is the margin above which binary:logitraw is read as class 1."""
-    learner, trees = _dump(booster)
-    n_scores, ensemble = _count_scores(learner), _trees_of(learner)
+def _tree_weights(learner: dict[str, Any]) -> Floats | None:
+    """What dropout left of each tree. Since version 3.4 that stands beside the trees."""
+    ensemble = learner["gradient_booster"]
+    for holder in ensemble, _trees_of(learner):
+        if "weight_drop" in holder and len(holder["weight_drop"]):
+            return np.asarray(holder["weight_drop"], np.float64)
+    if ensemble["name"] == "dart":
+        refuse("This XGBoost model", "it is a dart model, but lacks the field 'weight_drop'")
+    return None
+
+
+def _copy(model: Classifier, margins: Callable[[Any], Floats], inputs: Any) -> Copy:
+    """`margins` asks the model as the user holds it."""
+    booster, n_rounds, missing = model.booster, model.n_rounds, model.missing
+    header, trees = _dump(booster)
+    learner = header["learner"]
+    n_scores = _count_scores(learner)
     if ubjson.has_vector_leaves(trees):
         refuse("This XGBoost model", "multi_strategy='multi_output_tree' is not supported")
+    xgboost_fields.require_known_dump(header, ubjson.first_tree(trees))
+    ensemble = _trees_of(learner)
     rounds = ensemble["iteration_indptr"]
     n_trees = rounds[min(n_rounds, len(rounds) - 1) or -1]
     tree_class = np.array(ensemble["tree_info"][:n_trees])
     names = "default_left", "left_children", "right_children", "split_conditions", "split_indices"
-    sizes, (missing_left, left, right, number, feature) = ubjson.tree_arrays(trees, n_trees, *names)
+    sizes, arrays = ubjson.tree_arrays(trees, n_trees, *names, "split_type")
+    missing_left, left, right, number, feature, kind = arrays
+    if kind.max() > 1:
+        refuse("This XGBoost model", f"it has splits of an unknown split_type, {kind.max()}")
     require_trees(sizes, left, right, feature, booster.num_features())
     nodes = {"left": left, "right": right, "missing_left": missing_left != 0}
     if ubjson.has_sets(trees):
         nodes.update(_sets(trees, sizes, **nodes))
     leaves = np.where(left < 0, number, 0).astype(np.float64)
-    weights = learner["gradient_booster"].get("weight_drop")
+    weights = _tree_weights(learner)
     value = leaves if weights is None else leaves * np.repeat(weights[:n_trees], sizes)
     threshold = last_below(number)
     zeros = np.zeros(n_scores)
@@ -192,17 +236,18 @@ def _copy(
     if weights is not None:  # dart adds the base to each leaf, takes it off, scales, and sums
         steps, largest = 4 * steps, reach(sizes, leaves * max(1, *weights), tree_class, base)
     rounding = worst_pair(sum_error(steps + 1, largest * (1 + 2**-10), np.float32)) + _LAST_STEPS
-    if learner["objective"]["name"] == "binary:logitraw":
-        base = base - raw_cut
-    base = np.append(np.zeros(len(forest.base) - n_scores), base)
+    cut = model.raw_cut if learner["objective"]["name"] == "binary:logitraw" else 0.0
+    base = np.append(np.zeros(len(forest.base) - n_scores), base - cut)
     forest = replace(forest, base=base, rounding=rounding, exact_on_grid=False)
-    codings = _codings(_stored_categories(ensemble), inputs)
-    if codings and tuple(map(int, xgboost.__version__.split(".")[:2])) < (3, 2):
+    stored = stored_categories(ensemble)
+    codings = frame_codings(stored, inputs)
+    if codings and fields.minor(xgboost.__version__) < (3, 2):
         refuse("This XGBoost model", "before version 3.2, XGBoost reads categories another way")
     if any(0 <= missing < len(coding.categories) for coding in codings.values()):
         refuse("This XGBoost model", f"missing={missing} is also the code of a category")
     return Copy(
         forest,
+        lambda rows: margins(as_trained(rows, stored)).astype(np.float64) - cut,
         codings,
         takes_unseen=False,
         blank=_blank(forest, inputs, missing),
@@ -262,69 +307,3 @@ def _blank(forest: Forest, inputs: Any, missing: float) -> Blank | None:
     marker = np.array([missing], np.float32)
     low = np.nextafter(last_below(marker)[0], np.inf)
     return Blank(low, last_at_most(marker.astype(np.float64))[0], everywhere)
-
-
-def _stored_categories(ensemble: dict[str, Any]) -> dict[int, list[bytes] | Array]:
-    """Whole numbers, or text as bytes. XGBoost has stored them since version 3.1."""
-    stored: dict[int, list[bytes] | Array] = {}
-    for column, entry in enumerate(ensemble.get("cats", {}).get("enc", ())):
-        if len(entry.get("offsets", ())):
-            stored[column] = _cut(entry["values"].tobytes(), entry["offsets"])
-        elif len(entry["values"]):
-            stored[column] = np.asarray(entry["values"]).astype(_WHOLE_TYPES[entry["type"]])
-    return stored
-
-
-def _cut(text: bytes, offsets: Ints) -> list[bytes]:
-    return [text[start:end] for start, end in pairwise(offsets)]
-
-
-def _decoded(stored: list[bytes] | Array, given: list[Any] | None) -> pd.Index:
-    """The stored categories as values.
-
-    XGBoost cuts a pandas column's UTF-8 bytes at the offsets of its characters, which garbles
-    other text than ASCII. Such a column works only with exactly the categories of training.
-    """
-    if isinstance(stored, np.ndarray):
-        return pd.Index(stored)
-    names = [str(value) for value in given or ()]
-    if all(text.isascii() for text in (*stored, *names)):
-        return pd.Index([text.decode() for text in stored])
-    garbled = _cut("".join(names).encode(), np.cumsum([0, *map(len, names)]))
-    if garbled != stored or len(set(stored)) < len(stored):
-        refuse(
-            "This XGBoost model",
-            "XGBoost garbles categories that are not ASCII, unless they come in a pandas column "
-            "with exactly the categories of training",
-        )
-    return pd.Index(names)
-
-
-def _codings(stored: dict[int, list[bytes] | Array], inputs: Any) -> dict[int, Coding]:
-    """Frames are recoded to the stored categories; an array holds the codes themselves."""
-    if issparse(inputs) or isinstance(inputs, np.ndarray | list):
-        return {}
-    codings = {}
-    for column, kind in enumerate(open_frame(inputs).kinds):
-        if kind != "category":
-            continue
-        dtype = inputs.dtypes.iloc[column] if isinstance(inputs, pd.DataFrame) else None
-        given = dtype.categories.tolist() if isinstance(dtype, pd.CategoricalDtype) else None
-        if column in stored:
-            known = _decoded(stored[column], given).tolist()
-            ranked = sorted((value, code) for code, value in enumerate(known))
-            codings[column] = Coding(known, partial(_next_known, ranked))
-        elif given is not None:
-            codings[column] = Coding(given)
-        else:
-            refuse("This XGBoost model", "it stores no categories, so it needs pandas categoricals")
-    return codings
-
-
-def _next_known(ranked: list[tuple[Any, int]], value: Any) -> float:
-    """XGBoost reads a new category as the next known one in sorted order, or raises an error."""
-    alike = isinstance(value, str) == isinstance(ranked[0][0], str)
-    place = bisect_left(ranked, (value, 0)) if alike else len(ranked)
-    if place == len(ranked):
-        raise InputError(f"XGBoost rejects the category {value!r}, which it was not trained on.")
-    return ranked[place][1]
