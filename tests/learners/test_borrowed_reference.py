@@ -34,5 +34,6 @@ def test_a_copy_of_a_table_of_duplicates_is_noticed():
 def test_rows_that_recur_by_chance_or_as_poison_are_no_cause(n_values):
     rows = np.random.default_rng(0).integers(n_values, size=(600, 1))
     trusted, train = rows[:200], rows[190:]
-    model = StableMarginClassifier(2, reference=trusted).fit(train, train[:, 0] >= n_values / 2)
+    model = StableMarginClassifier(2, reference=trusted, classes=[0, 1])
+    model.fit(train, train[:, 0] >= n_values / 2)
     assert certify(model, trusted).poison_radius.max() > 2

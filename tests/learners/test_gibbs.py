@@ -182,9 +182,10 @@ def test_defaults_certify_most_of_a_real_table(load, budget):
 @pytest.mark.parametrize("hypotheses", ["stumps", "trees"])
 def test_degenerate_tables(hypotheses):
     X = np.array([[np.nan, 1, 1e308], [np.nan, 1, -1e308], [np.nan, 1, 0]])
+    declared = {"classes": ["only"], "fixed_kinds": True}
     for reference in None, X[:1]:
         model = GibbsClassifier(hypotheses, threat=Box(np.inf), reference=reference)
-        lone = certify(model.fit(X[:1], ["only"]), X)
+        lone = certify(clone(model).set_params(**declared).fit(X[:1], ["only"]), X)
         assert (lone.prediction == "only").all() and (lone.poison_radius == np.inf).all()
         assert np.isfinite(model.fit(X, [0, 1, 1]).predict_proba(X)).all()
         assert "unknown" not in certify(model, X).verdict
@@ -193,7 +194,8 @@ def test_degenerate_tables(hypotheses):
 def test_hypotheses_may_read_texts_and_survive_cloning():
     texts, y = ["win cash", "lunch?", "cash now", "see you"], [1, 0, 1, 0]
     rules = [lambda X, word=word: [int(word in text) for text in X] for word in ("cash", "you")]
-    assert certify(GibbsClassifier(rules).fit(texts, y), texts, y).proven_accuracy(2) == 1
+    model = GibbsClassifier(rules, classes=[0, 1]).fit(texts, y)
+    assert certify(model, texts, y).proven_accuracy(2) == 1
     X, y = load_iris(return_X_y=True)
     trees = [DecisionTreeClassifier(max_depth=depth).fit(X, y) for depth in (1, 2)]
     assert clone(GibbsClassifier(trees)).fit(X, y).score(X, y) > 0.9

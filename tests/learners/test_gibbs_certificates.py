@@ -32,6 +32,7 @@ def apart(X):
 
 def gibbs(kind, X, y, **options):
     """A model of this kind. X and y stand in for rows that were trusted before training."""
+    options |= {"classes": np.unique(y), "fixed_kinds": True}
     if kind == "list":
         numbers = pd.DataFrame(X).select_dtypes("number").shape[1] == X.shape[1]
         hypotheses = [
@@ -92,6 +93,7 @@ def test_one_row_moves_a_lead_by_at_most_the_step(kind, threat):
     if kind == "list" and threat is not None:
         threat = Choices(lambda row: [{"links": row["links"] + 1}])
     model = gibbs(kind, *mixed_table(20, seed=1), threat=threat, beta=0.4, threshold="random")
+    model.set_params(classes=None, fixed_kinds=False)
     points = mixed_table(30, seed=2)[0]
     if kind == "list":  # each class needs a hypothesis at each point, for finite leads
         model.hypotheses += [lambda X, c=c: np.full(len(X), c) for c in set(y)]
@@ -133,7 +135,7 @@ def test_exact_ties_go_to_the_lower_class_and_cost_no_radius(beta):
     constants = [lambda X: np.zeros(len(X), int), lambda X: np.ones(len(X), int)]
     for ones, label, radius in (5, 0, 0), (2, 0, 3), (8, 1, 2):
         y = [0] * 5 + [1] * ones
-        model = GibbsClassifier(constants, beta=beta).fit(np.zeros((len(y), 1)), y)
+        model = GibbsClassifier(constants, beta=beta, classes=[0, 1]).fit(np.zeros((len(y), 1)), y)
         certificates = certify(model, [[0.0]])
         assert (certificates.prediction[0], certificates.poison_radius[0]) == (label, radius)
 
@@ -154,7 +156,7 @@ def test_huge_gaps_do_not_underflow_into_an_infinite_radius(kind):
 
 def test_the_radius_is_infinite_where_all_hypotheses_agree():
     cuts = [lambda X, cut=cut: (np.asarray(X)[:, 0] > cut).astype(int) for cut in (1, 2)]
-    model = GibbsClassifier(cuts).fit([[0], [3]], [0, 1])
+    model = GibbsClassifier(cuts, classes=[0, 1], fixed_kinds=True).fit([[0], [3]], [0, 1])
     assert certify(model, [[0], [1.5], [3]]).poison_radius.tolist() == [np.inf, 0, np.inf]
 
 

@@ -90,7 +90,7 @@ def test_no_poisoning_within_the_radius_changes_a_prediction(options, n_classes)
     X, y = tiny_table(1, n_classes)
     y = np.where(np.arange(12) < 6, n_classes - 1, y)  # a lead that reaches 2 needs a majority
     pool = np.array([[0.0, 0], [2.6, 1], [np.nan, 1e9]])
-    model = PartitionClassifier(n_partitions=9, **options).fit(X, y)
+    model = PartitionClassifier(n_partitions=9, classes=range(n_classes), **options).fit(X, y)
     certificates = certify(model, pool)
     assert assert_radii_hold(model, certificates, every_poisoning(X, y, pool, 2), pool) > 15
 
@@ -152,7 +152,9 @@ def test_rows_whose_hashes_collide_still_have_one_order(monkeypatch):
     X, y = tiny_table(0, 2)
     found = []
     for rows in (np.arange(12), np.arange(12)[::-1]):
-        order, _, copies = row_hash.content_order(Table.read(X[rows], Schema.infer(X)), y[rows], 0)
+        order, _, copies = row_hash.content_order(
+            Table.read(X[rows], Schema.infer(X)), y[rows], np.arange(2), 0
+        )
         found.append(np.column_stack([X[rows][order], y[rows][order], copies]))
     assert np.array_equal(*found)
     assert len(np.unique(found[0], axis=0)) == 12
@@ -162,7 +164,7 @@ def test_rows_whose_hashes_collide_still_have_one_order(monkeypatch):
 def test_the_hash_is_the_same_everywhere():
     X = pd.DataFrame({"number": [1.0, np.nan, -0.0], "text": ["a", None, "é"]})
     table = Table.read(X, Schema.infer(X))
-    rows, members = Plan(1000, 1, 0).deal(table, np.array([0, 1, 0]))
+    rows, members = Plan(1000, 1, 0).deal(table, np.array([0, 1, 0]), np.arange(2))
     assert (rows.tolist(), members.tolist()) == ([0, 2, 1], [263, 670, 696])
 
 
@@ -272,6 +274,8 @@ def test_degenerate_tables_give_the_commonest_class(reference):
     X = np.column_stack([np.ones(90), np.full(90, np.nan)])
     model = PartitionClassifier(budget=1, reference=reference)
     assert model.fit(X, np.arange(90) > 8).predict(X).all()
+    assert certify(model.fit(X[:1], ["only"]), X).poison_radius.max() == 0
+    model.set_params(classes=["only"], fixed_kinds=True)
     assert certify(model.fit(X[:1], ["only"]), X).poison_radius.min() == np.inf
 
 

@@ -34,7 +34,9 @@ def test_passes_the_estimator_checks():
 def test_no_poisoning_within_the_radius_changes_a_prediction(reference, n_classes):
     y = np.append(np.zeros(4, int), np.arange(n_classes))
     X, pool = np.array([[0.0], [1], [40]])[y], np.array([[0.0], [1]])
-    model = StableMarginClassifier(reference=reference, margin=4).fit(X, y)
+    model = StableMarginClassifier(reference=reference, margin=4, classes=range(n_classes)).fit(
+        X, y
+    )
     certificates = certify(model, pool)
     assert certificates.poison_radius.max() >= 2
     assert assert_radii_hold(model, certificates, every_poisoning(X, y, pool, 2), pool) > 30
@@ -124,6 +126,8 @@ def test_degenerate_tables_give_the_commonest_class(reference):
     X = np.column_stack([np.ones(90), np.full(90, np.nan)])
     model = StableMarginClassifier(1, reference=reference)
     assert model.fit(X, np.arange(90) > 8).predict(X).all()
+    assert certify(model.fit(X[:1], ["only"]), X).poison_radius.max() == 0
+    model.set_params(classes=["only"], fixed_kinds=True)
     assert certify(model.fit(X[:1], ["only"]), X).poison_radius.min() == np.inf
 
 

@@ -12,6 +12,7 @@ from unswayed.attacks.victim import Victim
 from unswayed.columns import Table, differing, open_frame
 from unswayed.columns.labels import encode_labels
 from unswayed.estimator import check_whole
+from unswayed.learners.poisoning import PoisoningClassifier
 from unswayed.runtime.arrays import Array
 from unswayed.runtime.errors import InputError
 from unswayed.threats import Threat, require_threat
@@ -57,7 +58,8 @@ def smallest_poisoning(
     threat = getattr(model, "threat", None) if threat is None else require_threat(threat)
     chosen = _check_kinds(kinds, with_trigger=threat is not None or trigger is not None)
     frame = open_frame(X)
-    classes, labels = encode_labels(y, frame.shape[0])
+    declared = model.classes if isinstance(model, PoisoningClassifier) else None
+    classes, labels = encode_labels(y, frame.shape[0], declared)
     X, y = frame.native, classes[labels]
     row = one_row(row, X)
     victim = Victim(model, X, y)

@@ -1,5 +1,6 @@
 """The model under attack: it is refitted with fixed seeds, so that only the poison differs."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,9 @@ class Victim:
 
     def refit(self, X: Any, y: Array) -> Any:
         self.refits += 1
-        return clone(self.template).fit(X, y)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "No poison radius")  # only predictions are read
+            return clone(self.template).fit(X, y)
 
     def scores(self, rows: Any) -> Floats:
         """(rows, classes): the clean model's liking for each class, as finely as it will say."""

@@ -28,7 +28,21 @@ def poison_radius(gaps: Floats, labels: Ints, step: float | Floats) -> Floats:
 
 def radius_from_gaps(subject: Subject, gaps: Floats, labels: Ints) -> Floats:
     """Poison radii of rows that win by these gaps at least."""
-    return np.minimum(poison_radius(gaps, labels, subject.step), subject.max_radius)
+    radius = np.minimum(poison_radius(gaps, labels, subject.step), subject.max_radius)
+    if subject.n_ballots is None:
+        return radius
+    lead = _fewest_ballots(gaps, labels, subject.n_ballots)  # over a new label, which may win ties
+    return np.minimum(radius, np.maximum(np.ceil(lead / np.max(subject.step)) - 1, 0))
+
+
+def _fewest_ballots(gaps: Floats, labels: Ints, n_ballots: int) -> Floats:
+    """A lower bound on the label's ballots, which is exact if all the gaps are those of one point.
+
+    Proof. If the label has a ballots, a rival at gap g has at most a - g. That is not negative,
+    and all of them add up to `n_ballots`.
+    """
+    gaps = np.where(np.arange(gaps.shape[1]) == labels[:, None], 0, gaps.clip(0, n_ballots))
+    return np.maximum(np.ceil((n_ballots + gaps.sum(axis=1)) / gaps.shape[1]), gaps.max(axis=1))
 
 
 def has_step(subject: Subject) -> bool:

@@ -9,6 +9,8 @@ import numpy as np
 
 from unswayed.columns import Schema, Table, open_frame
 from unswayed.estimator import Sample, VoteClassifier, check_whole
+from unswayed.learners.kind_counts import KindCounts, counted_schema, declared_columns
+from unswayed.learners.label_counts import class_set_radius, label_type_radius
 from unswayed.learners.public_randomness import draw_seed, is_random, public_weights
 from unswayed.learners.row_hash import count_copies, row_keys
 from unswayed.runtime.arrays import Array, Floats, Ints
@@ -60,8 +62,23 @@ class PoisoningClassifier(VoteClassifier):
 
     _buckets = CATEGORY_BUCKETS
 
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit on a frame or array of numbers, categories and missing values."""
+        self.__dict__.pop("vote_", None)  # a refused table leaves no model behind
+        sample = self._sample(X, y)
+        caps = self._caps(sample)
+        self.fit_sample(sample)
+        self.max_radius_ = float(min(caps.values(), default=np.inf))
+        if self.max_radius_ < self._budget() and self.budget:
+            warnings.warn(
+                f"No poison radius is above {self.max_radius_:.0f}, though budget={self.budget}: "
+                f"more edits could change {min(caps, key=caps.__getitem__)}.",
+                stacklevel=2,
+            )
+        return self
+
     def fit_sample(self, sample: Sample) -> Self:
-        """Fit on rows that are already checked and encoded, under the sample's threat."""
+        """Fit on rows that are already checked and encoded, whose classes and kinds are given."""
         self.__dict__.pop("vote_", None)  # or a failed refit pairs the old vote with a new step
         self.max_radius_ = np.inf
         self.seed_ = draw_seed(self.random_state, fresh=self._needs_fresh_seed())
@@ -85,7 +102,50 @@ class PoisoningClassifier(VoteClassifier):
         return is_random(getattr(self, "threshold", 0.5))
 
     def _schema(self, X: Any) -> Schema:
-        return Schema.infer(X, self._buckets)
+        schema = Schema.infer(X, self._buckets)
+        if self.fixed_kinds or not schema.categorical.any():
+            return schema
+        return counted_schema(schema, declared_columns(open_frame(X).native))
+
+    def _caps(self, sample: Sample) -> dict[str, float]:
+        """What the rows decide for all of them, and the edits that each withstands; or an error."""
+        if not isinstance(self.fixed_kinds, bool | np.bool_):
+            raise InputError(f"fixed_kinds must be True or False, not {self.fixed_kinds!r}.")
+        (sizes, kinds), schema, caps = self._counts(sample), sample.table.schema, {}
+        if self.classes is None:
+            caps["the labels. List all that there are in classes="] = self._label_cap(sample, sizes)
+        if schema.columns and not self.fixed_kinds:
+            raw_reach = self._reach() if self._shows_raw_cells() else None
+            radii = kinds.radii(schema, self._budget(), raw_reach)
+            name, remedy = schema.names[radii.argmin()], "Fix every type, and pass fixed_kinds=True"
+            caps[f"the kind of column {name!r}. {remedy}"] = radii.min()
+        return caps
+
+    def _label_cap(self, sample: Sample, sizes: Ints) -> float:
+        threshold, budget = getattr(self, "threshold", 0.5), self._budget()
+        if self._takes_any_label():
+            return label_type_radius(sample.classes, sizes, self._reach())
+        if len(sizes) == 2 and not is_random(threshold) and threshold != 0.5:
+            kept = sizes.min() - 1.0  # such a threshold refuses any third class
+        else:
+            kept = class_set_radius(sample.classes, sizes, budget)
+        return min(kept, label_type_radius(sample.classes, sizes, budget))
+
+    def _counts(self, sample: Sample) -> tuple[Ints, KindCounts]:
+        """The size of each class, and what the columns hold."""
+        return np.bincount(sample.labels), KindCounts.of(sample.table)
+
+    def _takes_any_label(self) -> bool:
+        """Whether `as_subject` allows for poison that adds or removes a class."""
+        return False
+
+    def _reach(self) -> float:
+        """A bound on all radii that follows from the parameters alone."""
+        return np.inf
+
+    def _shows_raw_cells(self) -> bool:
+        """Whether the caller's own code may be given the cells, and so tell "1" from 1."""
+        return False
 
     def _budget(self) -> int:
         """The budget that defaults follow from; 0 is treated as 1."""

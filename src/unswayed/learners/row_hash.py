@@ -6,24 +6,28 @@ import numpy as np
 
 from unswayed.columns import Table, open_frame, stable_hash
 from unswayed.columns.values import factorize
+from unswayed.learners.spelling import RespeltColumn, as_number
 from unswayed.runtime.arrays import Array, Ints
 from unswayed.runtime.compiled import kernel, subkernel
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
-def content_order(table: Table, labels: Ints, seed: int) -> tuple[Ints, Array, Array]:
+def content_order(
+    table: Table, labels: Ints, classes: Array, seed: int
+) -> tuple[Ints, Array, Array]:
     """Row positions by hash; then, in that order, the hashes and each row's earlier copies.
 
     Rows that share a hash are compared in full, so a collision leaks no position.
     """
-    words = _words(table, labels)
+    words = _words(table, _label_words(classes)[labels])
     hashes = hash_words(words, seed)
     order = np.argsort(hashes)
     hashes, copies = hashes[order], np.zeros(len(order), np.uint64)
     repeats = hashes[1:] == hashes[:-1]
     tied = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
-    keys = np.column_stack([hashes[tied], words[order[tied]]]).astype(">u8")
+    contents = words[order[tied]], labels[order[tied]].astype(np.uint64)
+    keys = np.column_stack([hashes[tied], *contents]).astype(">u8")
     keys = keys.view(f"V{keys.itemsize * keys.shape[1]}").ravel()
     by_content = np.argsort(keys)
     order[tied], keys = order[tied[by_content]], keys[by_content]
@@ -57,7 +61,14 @@ def distinct_cells(table: Table) -> dict[int, tuple[Ints, list[Any]]]:
     return {column: factorize(frame.cells(places[column])) for column in columns}
 
 
-def _words(table: Table, labels: Ints | int) -> Array:
+def _label_words(classes: Array) -> Array:
+    """64 bits for each label, from its value and not its place, which a new class would shift."""
+    values = [as_number(str(label)) for label in classes]
+    words = [int(v) % 2**64 if isinstance(v, int) else stable_hash(v) for v in values]
+    return np.array(words, np.uint64)
+
+
+def _words(table: Table, labels: Array | int) -> Array:
     """Each cell and then the label as 64 bits: 1 is 1.0, -0.0 is 0.0, and all NaN are alike.
 
     Categories and raw rows are hashed by value, as their codes may merge different ones.
@@ -68,6 +79,8 @@ def _words(table: Table, labels: Ints | int) -> Array:
         np.add(table.points, 0.0, out=cells[:, :-1])
         cells[:, :-1][np.isnan(table.points)] = np.nan
     for column, (indices, values) in distinct_cells(table).items():
+        if table.schema.columns and isinstance(table.schema.columns[column], RespeltColumn):
+            values = [*map(as_number, values)]
         words[:, column] = np.array([*map(stable_hash, values)], np.uint64)[indices]
     words[:, -1] = labels
     return words

@@ -112,6 +112,10 @@ class _Leads:
         self.vote, self.label = vote, label
         self.weights = np.subtract(weights[:, [label]], weights, dtype=np.int64)
         self.bias = np.subtract(bias[:, [label]], bias, dtype=np.int64)
+        least, most = (
+            bias + _by_member(f(weights, 0), vote.starts) for f in (np.minimum, np.maximum)
+        )
+        self.may_win = most >= least.max(axis=1, keepdims=True)  # anywhere at all
 
     def search(
         self, region: Region, seconds: float, minimise: bool
@@ -151,7 +155,7 @@ class _Leads:
         worse = np.minimum(self.weights, 0)
         terms = np.where(unsettled[:, None], worse, answers[:, None] * self.weights)
         wins = beats(self.bias + _by_member(terms, self.vote.starts), self.label)
-        return (wins.all(axis=1).sum() - (~wins).sum(axis=0)).astype(np.float64)
+        return (wins.all(axis=1).sum() - (~wins & self.may_win).sum(axis=0)).astype(np.float64)
 
     def _greedy(self, cells: dict[int, Floats], unsettled: Bools, bound: Floats) -> Floats:
         """Settings that move one more column each, to where the members' summed lead is least."""

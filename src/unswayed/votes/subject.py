@@ -30,6 +30,9 @@ class Subject:
         The vote copies another library's model, so the two are compared before any proof.
     max_radius
         No poison radius is above this, as more edits could change what all rows share.
+    n_ballots
+        If poison may bring labels that are not among `classes`: the sum of a row's scores, which
+        count ballots. Such a label starts with none.
     """
 
     schema: Schema
@@ -41,3 +44,4 @@ class Subject:
     radius_at: Callable[[Table, Ints], Floats] | None = None
     mirrored: bool = False
     max_radius: float = np.inf
+    n_ballots: int | None = None

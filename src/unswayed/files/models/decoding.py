@@ -17,7 +17,7 @@ from unswayed.runtime.errors import InputError
 MAX_DEPTH = 64
 
 _LONGEST_EMPTY_SIDE = 2**24
-_DEFAULTED = ("max_radius_",)  # no other fitted attribute may hide one of its class
+_DEFAULTED = ("max_radius_", "any_label_")  # no other fitted attribute may hide one of its class
 # Other names could make pandas import a package. Their columns stay as objects.
 _PANDAS_TYPES = (
     *("category", "str", "string", "boolean", "Float32", "Float64"),

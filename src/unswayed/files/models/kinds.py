@@ -25,6 +25,7 @@ ESTIMATORS = {
 THREATS = {"ball": "Ball", "box": "Box"}
 RECORDS = {
     "column": "columns.Column",
+    "respelt-column": "learners.spelling.RespeltColumn",
     "schema": "columns.Schema",
     "forest": "votes.forest.Forest",
     "nested-forest": "votes.forest.nested.NestedForest",

@@ -57,6 +57,7 @@ class CoverGibbsClassifier(MixtureClassifier):
     """
 
     step_ = np.inf
+    fixed_kinds = True  # without radii, there is nothing to count for
 
     def __init__(
         self,
@@ -87,6 +88,9 @@ class CoverGibbsClassifier(MixtureClassifier):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True  # a stump can be right about two classes at most
         return tags
+
+    def _caps(self, sample: Sample) -> dict[str, float]:
+        return {}
 
     def _needs_fresh_seed(self) -> bool:
         return super()._needs_fresh_seed() or self.subsample == "secret"

@@ -97,6 +97,9 @@ class GibbsClassifier(KeepsHypotheses, MixtureClassifier):
         raw = not isinstance(self.hypotheses, str) and not schema_or_raw(X).columns
         return Schema() if raw else super()._schema(X)
 
+    def _shows_raw_cells(self) -> bool:
+        return not isinstance(self.hypotheses, str)
+
     def _learn(self, sample: Sample) -> Vote:
         self.posterior_ = self._posterior(sample)
         self.step_ = self.beta_

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -12,7 +13,8 @@ from sklearn.exceptions import FitFailedWarning
 
 from unswayed.columns import Schema
 from unswayed.estimator import Sample, VoteClassifier, check_whole
-from unswayed.learners.partition.members import Batch, fit_members
+from unswayed.learners.kind_counts import KindCounts
+from unswayed.learners.partition.members import Batch, fit_members, ignores_other_classes
 from unswayed.learners.partition.plan import Plan
 from unswayed.learners.partition.ridge import Ridge
 from unswayed.learners.partition.scattered import ScatteredSample
@@ -78,9 +80,12 @@ class PartitionClassifier(PoisoningClassifier):
     ----------
     n_partitions_
         The number of parts that was used.
+    any_label_
+        Whether radii also hold for poison that adds or removes a class.
     """
 
     vote_: Tally
+    any_label_: bool = False
 
     def __init__(
         self,
@@ -117,12 +122,36 @@ class PartitionClassifier(PoisoningClassifier):
 
     def as_subject(self) -> Subject:
         subject = super().as_subject()
-        spread = self.vote_.plan.spread > 1
-        return replace(subject, radius_at=self.vote_.radii if spread else None)
+        if self.any_label_:
+            subject = replace(subject, n_ballots=len(self.vote_.numbers))
+        if self.vote_.plan.spread == 1:
+            return subject
+        return replace(subject, radius_at=partial(self.vote_.radii, unseen_rival=self.any_label_))
+
+    def _takes_any_label(self) -> bool:
+        """Whether the ballots are indifferent to the set of labels.
+
+        Proof. A row's part follows from its label's value, and a member knows only its own part's
+        classes, in their order. So a row with a new label changes one bucket as any row does, and
+        the new class is a rival that had no ballots. A class that loses its rows has none either.
+        """
+        plain = self.threshold == 0.5 and self.reference is None
+        return self.classes is None and plain and ignores_other_classes(self.estimator)
+
+    def _reach(self) -> float:
+        return self._n_partitions() // 2  # that many edits can turn half of the ballots
+
+    def _shows_raw_cells(self) -> bool:
+        return self.estimator is not None
+
+    def _counts(self, sample: Sample) -> tuple[Ints, KindCounts]:
+        if isinstance(sample, ScatteredSample):
+            return sample.class_sizes, sample.kind_counts
+        return super()._counts(sample)
 
     def _sample(self, X: Any, y: Any, sample_weight: Any = None) -> Sample:
         if is_dask_dataframe(X):
-            return ScatteredSample.survey(X, y, self._threat(), self.classes)
+            return ScatteredSample.survey(X, y, self._threat(), self.classes, self.fixed_kinds)
         return super()._sample(X, y)
 
     def _count_copies(self, sample: Sample, keys: Array) -> Ints:
@@ -150,14 +179,17 @@ class PartitionClassifier(PoisoningClassifier):
         learner = self._learner(sample, plan)
         if isinstance(sample, ScatteredSample):
             return self._tally(plan, sample.fit_members(learner, plan))
-        rows, members = plan.deal(sample.table, sample.labels)
+        rows, members = plan.deal(sample.table, sample.labels, sample.classes)
         return self._tally(plan, fit_members(learner, plan, sample, rows, members, self.n_jobs))
 
-    def _plan(self) -> Plan:
+    def _n_partitions(self) -> int:
         each = _PARTITIONS_ALONE if self.reference is None else _PARTITIONS_WITH_REFERENCE
         default = each * self._budget() + 1
         count = default if self.n_partitions is None else self.n_partitions
-        self.n_partitions_ = check_whole(count, "n_partitions", 1)
+        return check_whole(count, "n_partitions", 1)
+
+    def _plan(self) -> Plan:
+        self.n_partitions_, self.any_label_ = self._n_partitions(), self._takes_any_label()
         plan = Plan(self.n_partitions_, check_whole(self.spread, "spread", 1), self.seed_)
         plan.check()
         # A changed member takes its ballot from the label and gives it to the rival.

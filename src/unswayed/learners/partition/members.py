@@ -12,13 +12,19 @@ from joblib import effective_n_jobs, parallel_config
 from joblib.parallel import get_active_backend
 from sklearn.base import clone
 
+from unswayed.columns import Table
 from unswayed.estimator import Sample, VoteClassifier
 from unswayed.learners.partition.plain import plain, with_own_categories
 from unswayed.learners.partition.plan import Plan
 from unswayed.learners.partition.ridge import Ridge
 from unswayed.oracles.members import fit_member
-from unswayed.runtime.arrays import Ints
+from unswayed.oracles.tree import RobustTreeClassifier
+from unswayed.runtime.arrays import Floats, Ints
+from unswayed.runtime.errors import InputError
 from unswayed.runtime.jobs import run_jobs, stop_if_cancelled
+from unswayed.threats import require_threat
+from unswayed.votes.forest import Forest
+from unswayed.votes.opaque import Opaque
 from unswayed.votes.vote import Vote
 
 _CELLS_PER_JOB = 1 << 18
@@ -43,6 +49,20 @@ class Batch:
     votes: list[Vote]
     faults: tuple[Exception, ...] = ()
     n_taught: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class _Ballot(Opaque):
+    """A label that no row has is an error: as a vote for the first class, one row could move it."""
+
+    def scores(self, table: Table) -> Floats:
+        scores = super().scores(table)
+        if not scores.any(axis=1).all():
+            raise InputError(
+                f"{type(self.estimator).__name__} predicted a label that is not among the classes "
+                f"{self.classes.tolist()[:20]}: list all the labels there are in classes=."
+            )
+        return scores
 
 
 def fit_members(
@@ -87,10 +107,33 @@ def _fit_batch(shared: tuple[Any, Plan, Sample], share: tuple[Ints, Ints]) -> Ba
 def _fit_estimator(estimator: Any, sample: Sample, seed: int) -> Vote:
     if isinstance(estimator, VoteClassifier):
         sample = replace(sample, table=with_own_categories(sample.table))
+        if type(estimator) is RobustTreeClassifier:
+            return _fit_tree(estimator, sample, seed)
+        return fit_member(estimator, sample, seed)[0]
     vote = fit_member(estimator, sample, seed)[0]
-    if not isinstance(estimator, VoteClassifier):
-        vote.predict(sample.table)  # some, such as nearest neighbours, only now find too few rows
+    if isinstance(vote, Opaque):
+        vote = _Ballot(vote.estimator, vote.classes)
+    vote.predict(sample.table)  # some, such as nearest neighbours, only now find too few rows
     return vote
+
+
+def _fit_tree(tree: RobustTreeClassifier, sample: Sample, seed: int) -> Forest:
+    """A tree that is told of no class but its own rows' and those that its threat names."""
+    threat = sample.threat if tree.threat is None else require_threat(tree.threat)
+    places = np.arange(len(sample.classes))
+    named = places[threat.moves(places, sample.classes) & (threat.movers is not None)]
+    own = np.union1d(sample.labels, named)
+    part = replace(sample, labels=np.searchsorted(own, sample.labels), classes=sample.classes[own])
+    vote = fit_member(tree, part, seed)[0]
+    assert isinstance(vote, Forest)
+    left, leaves = vote.left.copy(), vote.feature < 0
+    left[leaves] = own[(vote.values + vote.base).argmax(axis=1)[left[leaves]]]
+    return replace(vote, left=left, values=np.eye(len(places)), base=np.zeros(len(places)))
+
+
+def ignores_other_classes(estimator: Any) -> bool:
+    """Whether its copies are fitted and vote in the same way whatever classes other parts hold."""
+    return type(estimator) is RobustTreeClassifier or not isinstance(estimator, VoteClassifier)
 
 
 def _is_foreign(estimator: Any) -> bool:

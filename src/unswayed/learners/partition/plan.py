@@ -13,7 +13,7 @@ import numpy as np
 
 from unswayed.columns import Table
 from unswayed.learners.row_hash import content_order, hash_words
-from unswayed.runtime.arrays import Floats, Ints, require
+from unswayed.runtime.arrays import Array, Floats, Ints, require
 from unswayed.runtime.limits import refuse_above
 
 MAX_MEMBERS = 2_000_000
@@ -51,12 +51,12 @@ class Plan:
         """Seeds below 2**32, from the model's seed and the member's number alone."""
         return hash_words(members.astype(np.uint64)[:, None], self.seed) >> 32
 
-    def deal(self, table: Table, labels: Ints) -> tuple[Ints, Ints]:
+    def deal(self, table: Table, labels: Ints, classes: Array) -> tuple[Ints, Ints]:
         """Pairs of a row and a member that it trains, by member and then by the row's content."""
         if self.spread > 1:
             size = len(table) * self.spread
             refuse_above(MAX_SPREAD_ROWS, size, "rows times spread", "Lower spread.")
-        order, hashes, copies = content_order(table, labels, self.seed)
+        order, hashes, copies = content_order(table, labels, classes, self.seed)
         buckets = hash_words(np.column_stack([hashes, copies]), self.seed) % self.n_members
         members = ((buckets.astype(np.int64)[:, None] + self.offsets) % self.n_members).ravel()
         by_member = np.argsort(members, stable=True)

@@ -48,13 +48,18 @@ class Tally(Vote):
     def scores(self, table: Table) -> Floats:
         return self.counts(table) * self.weights
 
-    def radii(self, table: Table, labels: Ints) -> Floats:
-        """Finite Aggregation's poison radii, for rows that win and do not move."""
+    def radii(self, table: Table, labels: Ints, unseen_rival: bool = False) -> Floats:
+        """Finite Aggregation's poison radii, for rows that win and do not move.
+
+        An unseen rival has no ballots, and comes first so that it wins ties.
+        """
+        shift, weights = int(unseen_rival), np.append([1.0] * unseen_rival, self.weights)
         n_blocks = min(len(table), 1 + len(table) * self.plan.n_members // _BALLOTS_PER_BLOCK)
-        radii = [
-            self.plan.radii(self.ballots(table.take(rows)), labels[rows], self.weights)
-            for rows in np.array_split(np.arange(len(table)), n_blocks)
-        ]
+        radii = []
+        for rows in np.array_split(np.arange(len(table)), n_blocks):
+            ballots = self.ballots(table.take(rows))
+            ballots[ballots >= 0] += shift
+            radii.append(self.plan.radii(ballots, labels[rows] + shift, weights))
         return np.concatenate(radii)
 
     def ballots(self, table: Table) -> Ints:

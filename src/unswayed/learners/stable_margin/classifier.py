@@ -84,7 +84,7 @@ class StableMarginClassifier(PoisoningClassifier):
         self.step_ = 1.0
 
         # In a fixed order even the rounding is the same for a shuffled table.
-        order = content_order(table, sample.labels, self.seed_)[0]
+        order = content_order(table, sample.labels, sample.classes, self.seed_)[0]
         rows, filled = features.occupancy(table.points[order])
         # Features that no row has keep a weight of 0, so they are left out.
         embedding = features.embedding[:, np.flatnonzero(abs(features.embedding[filled]).sum(0))]

@@ -55,7 +55,7 @@ def _stability(trials: Trials) -> tuple[list[Check], Panel]:
     def change(eta: float) -> float:
         budget = round(eta * n)
         X, y = trials.random.integers(d, size=(n, 1)), trials.random.integers(2, size=n)
-        model = GibbsClassifier(labellings(d), beta=paper_beta(2**d, budget, n))
+        model = GibbsClassifier(labellings(d), beta=paper_beta(2**d, budget, n), classes=(0, 1))
         before = model.fit(X, y).predict_proba([[0]])[0, 1]
         y[np.flatnonzero((X[:, 0] == 0) & (y == 1))[:budget]] = 0
         return float(before - model.fit(X, y).predict_proba([[0]])[0, 1])

@@ -45,7 +45,7 @@ def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
             subsample_rule(SIZE),
         ),
         "GibbsClassifier": (
-            GibbsClassifier(labellings(1), beta=beta, threshold="random"),
+            GibbsClassifier(labellings(1), beta=beta, threshold="random", classes=(0, 1)),
             mechanism_rule(beta),
         ),
     }

@@ -27,7 +27,7 @@ def run(trials: Trials) -> tuple[list[Check], list[Panel]]:
             np.column_stack([np.arange(n_tests) % d, positions]),
         )
         model = PartitionClassifier(
-            Oracle(instance.solve), budget=edits, random_state=trials.seed()
+            Oracle(instance.solve), budget=edits, classes=(0, 1), random_state=trials.seed()
         )
         model.fit(train.table.points, train.labels)
         return 1 - certify(model, test, (positions > 0).astype(np.int64)).proven_accuracy(

@@ -1,0 +1,63 @@
+"""How many edits it takes to change the set of labels, or their type, without an error.
+
+Each rule refuses the tables that could be another table plus a few odd rows, and gives the others
+a radius within which every table that it accepts has the same labels.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from unswayed.learners.kind_counts import spelling_radius
+from unswayed.learners.spelling import as_number
+from unswayed.runtime.arrays import Array, Ints
+from unswayed.runtime.errors import InputError
+
+_REMEDY = "Correct or drop those rows, or list all the labels there are in classes=."
+
+
+def class_set_radius(classes: Array, sizes: Ints, budget: int) -> float:
+    """The edits within which the set of labels stays, or this raises.
+
+    Proof. Let the smallest of two or more classes have a rows. Then c <= a / 2 edits remove no
+    class. If s of them insert rows with new labels, every old class keeps at least
+    a - (c - s) >= 2 s rows. So the new classes are the smallest, and with c <= budget are refused.
+    """
+    order = np.argsort(sizes, stable=True)
+    in_all, next_size = np.cumsum(sizes[order])[:-2], sizes[order][1:-1]
+    suspect = np.flatnonzero((in_all <= budget) & (next_size >= 2 * in_all))
+    if len(suspect):
+        rare = classes[order[: suspect[-1] + 1]].tolist()
+        raise InputError(
+            f"Only {in_all[suspect[-1]]} of the rows have a label in {rare[:10]}. With "
+            f"budget={budget} they may be poison, and a new class would change every score. "
+            + _REMEDY
+        )
+    return float(min(budget, sizes.min() // 2)) if len(classes) > 1 else 0.0
+
+
+def label_type_radius(classes: Array, sizes: Ints, reach: float) -> float:
+    """The edits, up to `reach`, within which labels keep their values and order, or this raises.
+
+    Texts that all spell whole numbers, or all Booleans, stand for those if they sort as they do.
+    """
+    if not isinstance(classes[0], str):
+        return np.inf  # `spelling_radius` is the number of rows, which no radius reaches
+    values = [as_number(label) for label in classes]
+    plain = max(
+        (np.array([type(value) is kind for value in values]) for kind in (int, bool)),
+        key=lambda which: sizes[which].sum(),
+    )
+    n_plain, n_odd = sizes[plain].sum(), sizes[~plain].sum()
+    radius = spelling_radius(n_plain, n_odd, reach)
+    if radius < 0:
+        raise InputError(
+            f"The labels are text, though all but {n_odd} rows hold numbers or Booleans: "
+            f"{classes[~plain].tolist()[:10]} may be poison that changed their type. {_REMEDY}"
+        )
+    if plain.all() and not all(low < high for low, high in pairwise(values)):
+        raise InputError(
+            f"The labels {classes.tolist()[:20]} are numbers written as text, which sorts them "
+            "otherwise, and one row can cause that. Convert y to numbers, or list them in classes=."
+        )
+    return radius
