@@ -54,6 +54,7 @@ _MIXED = {
     "bagged-stumps": lambda: u.RobustBaggingClassifier(_stump(), threat=RICH, n_estimators=3),
     "linear": lambda: _hinge().set_params(threat=Ball(0.25, 1)),
     "finite": lambda: oracles.FiniteClassifier("intervals", threat=RICH),
+    "partition-text": lambda: u.PartitionClassifier(n_partitions=7),
 }
 _NUMERIC = {
     "tree": lambda: oracles.RobustTreeClassifier(PLAIN, max_depth=2),

@@ -27,7 +27,8 @@ def assert_replays(model, X, y, attack):
 @pytest.mark.parametrize(("load", "threshold"), [(load_breast_cancer, 0.5), (load_wine, "random")])
 def test_against_gibbs_it_needs_one_row_more_than_the_radius(load, threshold):
     X, y = load(return_X_y=True)
-    model = GibbsClassifier("stumps", budget=4, threshold=threshold).fit(X[:, :5], y)
+    model = GibbsClassifier("stumps", budget=4, threshold=threshold, classes=set(y))
+    model.fit(X[:, :5], y)
     for x in X[::60, :5]:
         attack = smallest_poisoning(model, X[:, :5], y, x, budget=1000)
         assert attack.cost == certify(model, [x]).poison_radius[0] + 1
@@ -38,7 +39,7 @@ def test_against_gibbs_it_needs_one_row_more_than_the_radius(load, threshold):
 def test_replacements_on_coins_flip_the_target_coin_and_then_overwrite_the_others():
     coins = [lambda X, bits=bits: (bits >> np.asarray(X, int)[:, 0]) & 1 for bits in range(4)]
     X, y = np.array([[0]] * 6 + [[1]] * 4), np.array([0] * 5 + [1] + [0, 0, 1, 1])
-    model = GibbsClassifier(coins, beta=0.5, threshold=0.999).fit(X, y)
+    model = GibbsClassifier(coins, beta=0.5, threshold=0.999, classes=[0, 1]).fit(X, y)
     attack = smallest_poisoning(model, X, y, [0], budget=40, kinds="insertion")
     assert attack.cost == 18  # from a lead of -4 to above logit(0.999) / 0.5 = 13.8
     attack = smallest_poisoning(
@@ -49,7 +50,7 @@ def test_replacements_on_coins_flip_the_target_coin_and_then_overwrite_the_other
 
 def test_nothing_smaller_exists_on_a_tiny_table():
     X, y = np.array([[0.0], [1], [2], [3], [4], [5]]), np.array([0, 0, 0, 1, 1, 1])
-    model = GibbsClassifier(beta=2.0).fit(X, y)
+    model = GibbsClassifier(beta=2.0, classes=[0, 1], fixed_kinds=True).fit(X, y)
     attack = smallest_poisoning(model, X, y, [4.5], budget=9)
     assert attack.cost >= 2
     for _, *table in every_poisoning(X, y, np.array([[0], [3.5], [4.5]]), attack.cost - 1):

@@ -1,3 +1,4 @@
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -7,6 +8,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 from unswayed import Box, PartitionClassifier, certify
 from unswayed.columns import Table
+
+
+@pytest.fixture
+def in_process():
+    with dask.config.set(scheduler="synchronous"):
+        yield
 
 
 def scattered(X, y, n_chunks=3):
@@ -73,3 +80,44 @@ def test_a_reference_from_the_table_is_noticed():
     with pytest.warns(UserWarning, match="reference is the training table"):
         model = PartitionClassifier(budget=1, reference=X[::3]).fit(*scattered(X, y))
     assert certify(model, X).poison_radius.max() == 0
+
+
+def test_labels_are_paired_by_position_or_refused(in_process, tmp_path):
+    X, y = mixed_table(90)
+    for part, rows in enumerate(np.split(np.arange(90), 3)):
+        X.iloc[rows].to_csv(tmp_path / f"x{part}.csv", index=False)
+    X = pd.concat(map(pd.read_csv, sorted(tmp_path.glob("x*"))), ignore_index=True)
+
+    def labels(name, borders):
+        for part, own in enumerate(np.split(y, borders)):
+            pd.DataFrame({"y": own}).to_csv(tmp_path / f"{name}{part}.csv", index=False)
+        return dd.read_csv(tmp_path / f"{name}*.csv")["y"]
+
+    lazy = dd.read_csv(tmp_path / "x*.csv")
+    assert_same_model({"budget": 1}, X, y, (lazy, labels("even", [30, 60])))
+    indexed = dd.from_pandas(X, npartitions=3), dd.from_pandas(pd.Series(y), npartitions=2)
+    assert_same_model({"budget": 1}, X, y, indexed)
+    for other in labels("whole", []), labels("uneven", [31, 60]):
+        with pytest.raises(ValueError, match="not cut into chunks of the same rows"):
+            PartitionClassifier().fit(lazy, other)
+
+
+def test_objects_that_dask_spells_as_text_are_read_as_in_memory(in_process):
+    X, y = mixed_table(90)
+    X["flag"] = np.array([False, True, None])[np.where(np.arange(90) % 7, y, 2)]
+    X["links"], X["empty"] = X["links"].astype(object), None
+    assert_same_model({"budget": 1}, X, y, scattered(X, y))
+    with pytest.raises(ValueError, match="'links' holds numbers or Booleans as text"):
+        PartitionClassifier(fixed_kinds=True).fit(*scattered(X, y))
+
+
+def test_labels_and_kinds_are_counted_over_all_chunks(in_process):
+    X, y = mixed_table(90)
+    X["note"] = np.where(np.arange(90) % 30 == 0, "word", None)
+    assert_same_model({"budget": 2, "classes": [0, 1, 2]}, X, y, scattered(X, y))
+    assert PartitionClassifier(budget=2).fit(*scattered(X, y)).max_radius_ == 2
+    with pytest.raises(ValueError, match="only 3 of its cells are filled"):
+        PartitionClassifier(budget=3).fit(*scattered(X, y))
+    rare = np.where(np.arange(90) % 45 == 0, 2, y)
+    with pytest.raises(ValueError, match="Only 2 of the rows"):
+        PartitionClassifier(budget=2, threshold="random").fit(*scattered(X, rare))

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from unswayed.columns import Column, Schema, Table
-from unswayed.learners.row_hash import distinct_cells
+from unswayed.columns.values import factorize
 from unswayed.learners.spelling import RespeltColumn, is_word
 from unswayed.runtime.arrays import Bools, Floats, Ints
 from unswayed.runtime.errors import InputError
@@ -29,12 +29,15 @@ class KindCounts:
 
     @classmethod
     def of(cls, table: Table) -> "KindCounts":
-        empty = np.isnan(table.points).sum(axis=0)
-        words, declared = np.zeros_like(empty), np.zeros(len(empty), bool)
-        if table.schema.categorical.any():
-            declared = declared_columns(table.source)
-            for column, (indices, values) in distinct_cells(table).items():
-                words[column] = np.array([*map(is_word, values)])[indices].sum()
+        """Count a table whose schema was inferred from it."""
+        missing, text = np.isnan(table.points), table.schema.categorical
+        empty = missing.sum(axis=0) if missing.any() else np.zeros(len(text), np.int64)
+        words = np.where(text, len(table) - empty, 0)
+        for place in np.flatnonzero(text).tolist():
+            if not all(map(is_word, table.schema.columns[place].categories or ())):
+                indices, values = factorize(table.cells(place))
+                words[place] = np.array([*map(is_word, values)])[indices].sum()
+        declared = declared_columns(table.source) if text.any() else text
         return cls(len(table) - words - empty, words, empty, declared)
 
     def __add__(self, other: "KindCounts") -> "KindCounts":

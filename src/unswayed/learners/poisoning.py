@@ -113,12 +113,12 @@ class PoisoningClassifier(VoteClassifier):
             raise InputError(f"fixed_kinds must be True or False, not {self.fixed_kinds!r}.")
         (sizes, kinds), schema, caps = self._counts(sample), sample.table.schema, {}
         if self.classes is None:
-            caps["the labels. List all that there are in classes="] = self._label_cap(sample, sizes)
+            caps["the labels, unless classes= lists them"] = self._label_cap(sample, sizes)
         if schema.columns and not self.fixed_kinds:
             raw_reach = self._reach() if self._shows_raw_cells() else None
             radii = kinds.radii(schema, self._budget(), raw_reach)
-            name, remedy = schema.names[radii.argmin()], "Fix every type, and pass fixed_kinds=True"
-            caps[f"the kind of column {name!r}. {remedy}"] = radii.min()
+            name = schema.names[radii.argmin()]
+            caps[f"the kind of column {name!r}, unless fixed_kinds=True"] = radii.min()
         return caps
 
     def _label_cap(self, sample: Sample, sizes: Ints) -> float:

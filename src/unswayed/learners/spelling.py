@@ -10,7 +10,9 @@ _FLAGS = {"true": True, "false": False}
 _WHOLE = re.compile(r"[+-]?\d{1,100}", re.ASCII)
 _DECIMAL = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 # What readers take for numbers once they are told the decimal mark and the thousands mark.
-_LOCAL = re.compile(r"[+-]?(\d{1,3}([.,' _\xa0\u202f]\d{3})+|\d*)([.,]\d+)?([eE][+-]?\d+)?")
+_LOCAL = re.compile(
+    r"[+-]?(?=[.,]?\d)(\d{1,3}([.,' _\xa0\u202f]\d{3})+|\d*)([.,]\d+)?([eE][+-]?\d+)?"
+)
 
 
 def as_number(value: Any) -> Any:
@@ -25,10 +27,7 @@ def as_number(value: Any) -> Any:
 
 def is_word(value: Any) -> bool:
     """Whether a cell is text that no reader takes for a number or a Boolean."""
-    if not isinstance(as_number(value), str):
-        return False
-    text = value.strip()
-    return not text or text[0] in "eE" or not _LOCAL.fullmatch(text)
+    return isinstance(as_number(value), str) and not _LOCAL.fullmatch(value.strip())
 
 
 @dataclass(frozen=True)

@@ -111,10 +111,8 @@ def _fit_estimator(estimator: Any, sample: Sample, seed: int) -> Vote:
             return _fit_tree(estimator, sample, seed)
         return fit_member(estimator, sample, seed)[0]
     vote = fit_member(estimator, sample, seed)[0]
-    if isinstance(vote, Opaque):
-        vote = _Ballot(vote.estimator, vote.classes)
     vote.predict(sample.table)  # some, such as nearest neighbours, only now find too few rows
-    return vote
+    return _Ballot(vote.estimator, vote.classes) if isinstance(vote, Opaque) else vote
 
 
 def _fit_tree(tree: RobustTreeClassifier, sample: Sample, seed: int) -> Forest:
