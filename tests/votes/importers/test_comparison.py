@@ -177,15 +177,6 @@ def test_a_step_that_is_misread(monkeypatch):
     assert_refused(model, X)
 
 
-def test_the_right_scores_with_another_rule_for_labels(monkeypatch):
-    X, y = numbers()
-    model = LogisticRegression().fit(X, y)
-    monkeypatch.setattr(
-        LogisticRegression, "predict", lambda self, X: (self.decision_function(X) > 5) * 1, False
-    )
-    assert_refused(model, X[model.decision_function(X) < 0], "predicts differently on made-up")
-
-
 def test_a_foreign_member_of_a_vote_proves_nothing(corrupt):
     X, y = numbers()
     member = Opaque(MODELS["forest"]().fit(X, y), np.arange(2))

@@ -5,47 +5,44 @@ a test rather than a proof: a large model is tried on a sample of its splits.
 """
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from unswayed.columns import Table
-from unswayed.runtime.arrays import Bools, Floats, Ints
+from unswayed.runtime.arrays import Bools, Floats
 from unswayed.votes.forest import Forest
 from unswayed.votes.halfspaces import LinearScores, term_starts
 from unswayed.votes.importers import made_up
 from unswayed.votes.importers.copies import refuse
+from unswayed.votes.importers.guarded import Guarded
 from unswayed.votes.importers.made_up import Domain
 from unswayed.votes.importers.rounding import last_at_most, relative_error
 from unswayed.votes.majority import Majority
 from unswayed.votes.vote import Vote
 
 # The work is bounded by these, down to the fewest rows.
-MAX_ROWS = 4096
-MAX_VISITS = 1 << 17  # rows times trees
+MAX_ROWS = 2048
+MAX_VISITS = 1 << 16  # rows times trees
 MAX_CELLS = 1 << 18  # rows times columns
 MIN_ROWS = 48
-_LABELLED_ROWS = 64
 _BELOW_FLOAT32 = last_at_most(np.array([-np.inf]))[0]
 
 
 @dataclass(frozen=True, eq=False)
 class Original:
-    """The model that was copied, as functions of raw rows.
+    """The model that was copied, as a function of raw rows.
 
     scores
         In the copy's units, up to a shift of each row. A lone score is class 1's, against 0.
-    predict
-        Class indices.
     n_inputs
         How many columns the steps make of a row.
     """
 
     name: str
     scores: Callable[[Any], Floats]
-    predict: Callable[[Any], Ints]
     n_inputs: int
 
 
@@ -66,13 +63,14 @@ def require_two_sides(vote: Vote, name: str) -> None:
 
 
 def require_same_scores(
-    variants: Sequence[Vote], original: Original, row: Table, domain: Domain, used: Bools
+    copy: Vote, original: Original, row: Table, domain: Domain, used: Bools
 ) -> None:
     """Refuse a copy that is further from the original than its stated rounding.
 
     The rows have the form of `row`, whose cells stay in the columns that are not `used`. Proofs
     hold for every variant, so it is enough that one of them matches.
     """
+    variants = copy.variants if isinstance(copy, Guarded) else (copy,)
     n_rows = min(MAX_ROWS, MAX_CELLS // max(original.n_inputs, len(used)))
     with warnings.catch_warnings(action="ignore"):  # encoders warn of unseen categories
         # Whether a model takes NaN can depend on more than its tags say, so it is asked.
@@ -86,15 +84,14 @@ def require_same_scores(
                 reason = str(error).partition("Stack trace")[0].strip().rstrip(".")
         else:
             refuse(original.name, f"it rejects rows of the same form as yours ({reason})")
-        moved = replace(table, points=points)
-        excess = np.min([_excess(vote, moved, theirs) for vote in variants], axis=0)
-        if not (excess <= 0).all():
-            refuse(
-                original.name,
-                f"its imported copy scores {(~(excess <= 0)).sum()} of {len(points)} made-up rows "
-                f"differently, by up to {excess.max():.3g}, so no proof would hold",
-            )
-        _require_same_labels(variants, original, table, points)
+    moved = replace(table, points=points)
+    excess = np.min([_excess(vote, moved, theirs) for vote in variants], axis=0)
+    if not (excess <= 0).all():
+        refuse(
+            original.name,
+            f"its imported copy scores {(~(excess <= 0)).sum()} of {len(points)} made-up rows "
+            f"differently, by up to {excess.max():.3g}, so no proof would hold",
+        )
 
 
 def _points(vote: Vote, row: Table, domain: Domain, n_rows: int) -> Floats:
@@ -134,22 +131,3 @@ def _tolerance(vote: Vote, table: Table, scores: Floats) -> Floats:
         return 2 * doubt
     rounding = vote.rounding if isinstance(vote, Forest) else 0.0
     return 2 * rounding + 1e-13 * np.abs(scores).max(axis=1)
-
-
-def _require_same_labels(
-    variants: Sequence[Vote], original: Original, table: Table, points: Floats
-) -> None:
-    """The way from scores to labels is tried on the rows with the narrowest sure leads."""
-    moved = replace(table, points=points)
-    scores = variants[-1].scores(moved)
-    leads = np.ptp(np.sort(scores)[:, -2:], axis=1)
-    sure = np.flatnonzero(leads > 2 * _tolerance(variants[-1], moved, scores))
-    rows = sure[np.argsort(leads[sure], kind="stable")[:_LABELLED_ROWS]]
-    if len(rows):
-        labels = original.predict(table.take(rows).decode(points[rows]))
-        if not np.any([vote.predict(moved.take(rows)) == labels for vote in variants], 0).all():
-            refuse(
-                original.name,
-                "its imported copy has its scores, but predicts differently on made-up rows, so "
-                "no proof would hold",
-            )

@@ -1,6 +1,7 @@
 """The parameters of LightGBM's estimator, and the keys of its text format, that we know."""
 
 import re
+from functools import cache
 from typing import Any
 
 import lightgbm
@@ -88,8 +89,16 @@ def require_known_estimator(model: Any) -> None:
     """
     owner, keywords = type(model).__name__, model.get_params()
     fields.require_known(owner, vars(model), _ESTIMATOR | model._other_params.keys())
-    for name, aliases in lightgbm.basic._ConfigAliases._get_all_param_aliases().items():
-        for alias in keywords.keys() & aliases:
-            fields.require_known(owner, [name], _TRAINING | _PREDICTION)
-            if name in _PREDICTION and str(keywords[alias]).lower() not in _OFF:
-                refuse(model, f"{alias}={keywords[alias]} changes how `predict` uses the trees")
+    for keyword in sorted(keywords.keys() & _aliases().keys()):
+        name, value = _aliases()[keyword], keywords[keyword]
+        if name not in _PREDICTION:
+            fields.require_known(owner, [name], _TRAINING)
+        elif str(value).lower() not in _OFF:
+            refuse(model, f"{keyword}={value} changes how `predict` uses the trees")
+
+
+@cache
+def _aliases() -> dict[str, str]:
+    """Each spelling of a parameter that the installed LightGBM has, with its main name."""
+    spellings = lightgbm.basic._ConfigAliases._get_all_param_aliases()
+    return {alias: name for name, aliases in spellings.items() for alias in aliases}

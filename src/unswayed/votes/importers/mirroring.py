@@ -51,7 +51,7 @@ def mirror(steps: list[Any], last: Any, own: Subject | None, X: Any) -> tuple[Sc
         )
     copy = _copy_foreign(last, given) if own is None else _copy_own(last, own)
     comparison.require_two_sides(copy.vote, name)
-    original = comparison.Original(name, partial(_scores, steps, copy), predict, len(lanes))
+    original = comparison.Original(name, partial(_scores, steps, copy), len(lanes))
     votes, codes = [copy.vote], _listed_codes(copy)
     if copy.casts_rows and isinstance(copy.vote, Forest):
         votes.insert(0, replace(copy.vote, threshold=last_at_most(copy.vote.threshold)))
@@ -59,8 +59,9 @@ def mirror(steps: list[Any], last: Any, own: Subject | None, X: Any) -> tuple[Sc
     if not (steps or copy.codings or codes or copy.blank):
         schema, every = Schema(tuple(map(Column, names)), named), np.ones(len(names), bool)
         domain = Domain(schema.n_codes, schema.categorical, every & copy.takes_missing)
-        comparison.require_same_scores(votes, original, Table.read(row, schema), domain, every)
-        return schema, _guarded(votes, {}, replay)
+        vote = _guarded(votes, {}, replay)
+        comparison.require_same_scores(vote, original, Table.read(row, schema), domain, every)
+        return schema, vote
     columns = raw_columns(frame, names, lanes, copy.codings, codes, through_sklearn)
     schema = Schema(tuple(columns.values()), named)
     places = {source: place for place, source in enumerate(columns)}
@@ -73,10 +74,11 @@ def mirror(steps: list[Any], last: Any, own: Subject | None, X: Any) -> tuple[Sc
         copy.takes_missing,
     )
     variants = inputs.variants() if steps and not isinstance(copy.vote, LinearScores) else [inputs]
-    pulled = [_pulled(vote, copy.blank, each) for each in variants for vote in votes]
+    pulled = [_pulled(one, copy.blank, each) for each in variants for one in votes]
     used = np.isin(np.arange(len(columns)), inputs.sources)
-    comparison.require_same_scores(pulled, original, inputs.row, inputs.domain(), used)
-    return schema, _guarded(pulled, inputs.rejected(), replay)
+    vote = _guarded(pulled, inputs.rejected(), replay)
+    comparison.require_same_scores(vote, original, inputs.row, inputs.domain(), used)
+    return schema, vote
 
 
 def _told(saved: SavedBooster) -> Any:
