@@ -91,7 +91,7 @@ def _lines(saved, random):
 
     def line(changes):
         changed = (changes.get(n, cell) for n, cell in enumerate(cells))
-        return separator.join(changed).encode(encoding)
+        return separator.join(changed).encode(encoding, "replace")
 
     raw = random.choice([*RAW, random.randbytes(2)])
     lines = random.choice(
