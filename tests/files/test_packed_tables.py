@@ -3,6 +3,7 @@ import io
 import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -21,9 +22,9 @@ def zipped(entries):
     return file.getvalue()
 
 
-def workbook():
+def workbook(**place):
     file = io.BytesIO()
-    FRAME.to_excel(file, index=False)
+    FRAME.to_excel(file, index=False, **place)
     return file.getvalue()
 
 
@@ -49,6 +50,7 @@ SWOLLEN = {
     "zip in a zip": zipped({"t": zipped({"a": ZEROS, "b": b""})}),
     "parquet": pd.DataFrame({"a": np.zeros(2_000_000)}).to_parquet(),
     "libsvm": b"1 9999:1\n" * 20,
+    "sheet": workbook(startrow=9999, startcol=999),
 }
 
 
@@ -57,6 +59,14 @@ def test_a_small_file_may_not_unpack_to_a_huge_table(read, monkeypatch, kind):
     monkeypatch.setattr(unpacking, "HARMLESS_SIZE", 100_000)
     with pytest.raises(ValueError, match="past the limit of 200 times as many"):
         read(SWOLLEN[kind])
+
+
+def test_a_far_cell_of_a_sheet_is_refused(read):
+    book = openpyxl.load_workbook(io.BytesIO(workbook()))
+    book.active["XFD1048576"] = 1
+    book.save(file := io.BytesIO())
+    with pytest.raises(ValueError, match="limit"):
+        read(file.getvalue())
 
 
 def test_a_small_table_may_pack_very_well(read):

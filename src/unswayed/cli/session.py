@@ -66,6 +66,10 @@ def _connect(address: str) -> Any:
         raise ImportError('--scheduler needs Dask: pip install ".[dask]" in your clone.') from None
     try:
         return Client(address, timeout=_CONNECT_SECONDS)
+    except ValueError as error:
+        raise UsageError(
+            f"--scheduler takes an address such as tcp://host:8786 ({error})."
+        ) from None
     except OSError:
         raise OSError(f"No Dask scheduler answers at {address}.") from None
 

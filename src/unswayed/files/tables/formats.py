@@ -87,7 +87,7 @@ def _read_workbook(file: IO[bytes], request: Request) -> Block:
             names = [matcher(names, str.casefold)(stated)]
             if names == [None]:
                 raise InputError(f"it has no sheet {stated!r}, only {listing(book.sheet_names)}.")
-        sheets = {name: _cells_of(book, name) for name in names}
+        sheets = {name: _cells_of(book, name, file.seek(0, 2)) for name in names}
     except python_calamine.CalamineError as error:
         raise InputError(
             f"it is a zip of several files, or a workbook that cannot be read ({error})."
@@ -104,11 +104,13 @@ def _read_workbook(file: IO[bytes], request: Request) -> Block:
     return Block(cells.infer_objects(), grid.names, "row", found)
 
 
-def _cells_of(book: Any, name: str) -> list[list[Any]]:
+def _cells_of(book: Any, name: str, packed_bytes: int) -> list[list[Any]]:
     """A sheet's rows. `#DIV/0!` is text, and so is `True`, which pandas would merge with 1."""
     from python_calamine import CellError
 
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    last_row, last_column = sheet.end or (0, 0)
+    check_cells((last_row + 1) * (last_column + 1), packed_bytes)
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     spell: dict[type, Any] = {CellError: lambda cell: cell.value, bool: str}
     return [[spell[type(c)](c) if type(c) in spell else c for c in row] for row in rows]
