@@ -46,7 +46,8 @@ def save(names="amount,city,label", separator=",", end="\n", title=(), suffix=""
     cells = zip(*map(columns().get, names), strict=True)
     body = [separator.join(row).replace(".", ".,"[comma]) + suffix for row in cells]
     head = [] if options.get("no_header") else [separator.join([*names[:-1], "label"]) + suffix]
-    encoding = options.get("encoding", "utf-8")
+    prefix, encoding = options.pop("prefix", ""), options.get("encoding", "utf-8")
+    head, body = ([prefix + line for line in part] for part in (head, body))
     head, body = ([line.encode(encoding) for line in part] for part in ([*title, *head], body))
     return Saved(head, body, separator, end.encode(encoding), options, target)
 
@@ -68,6 +69,7 @@ WAYS = {
     "old mac": save(end="\r"),
     "title": save(title=["Payments", ""]),
     "trailing": save(suffix=",", target="last"),
+    "margin": save(prefix=","),
     "no header": save(no_header=True, target="last"),
     "no header, trailing": save(no_header=True, suffix=",", target="3"),
 }

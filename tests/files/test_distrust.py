@@ -75,6 +75,7 @@ def test_edits_within_the_cap_leave_the_other_rows_as_they_were(read, way, data,
     [
         ("plain", 47),
         ("european", 47),
+        ("margin", 47),
         ("empty column", 3),
         ("thousandths", 3),
         ("sparse columns", 4),
@@ -112,6 +113,7 @@ def test_stated_options_lift_the_cap(read):
         ("flags", "1,1,1", "", "holds 'false' among the numbers"),
         ("units", "99 kg,1,ok", "", "mixes numbers with codes or units"),
         ("plain", "1,''=1,ok\n" * 60, "", "apostrophe|only 48 kept"),
+        ("margin", "x,1,Bern,ok", "", "column_1 has no name"),
         ("no header, trailing", "1,Bern,ok,x", "", "whether there is a column_4"),
     ],
 )

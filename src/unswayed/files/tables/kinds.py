@@ -61,8 +61,12 @@ class Cells:
         if (distrust := self.request.distrust) is None:
             return not any(self._texts)
         filled = int(self._counts @ np.array(list(map(bool, self._texts))))
-        remedy = f"Pass --drop {self._name}, or name it in the header"
-        return distrust.prefers(-filled, f"whether there is a {self._name}", remedy)
+        # Beside named columns, one without a name must fill most rows. That raises the cap.
+        blank = len(self._codes) - filled if any(self.block.names) else 0
+        question, remedy = f"whether there is a {self._name}", "Name it, or pass it to --drop"
+        if distrust.prefers(blank - filled, question, remedy) and filled:
+            raise InputError(f"{self._name} has no name, and is mostly empty. {remedy}.")
+        return not filled
 
     def is_doubtful(self) -> bool:
         """Whether a cell that came as text is a number with either decimal mark, as 1.234 is."""

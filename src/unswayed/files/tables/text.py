@@ -38,8 +38,8 @@ def read_pieces(file: IO[bytes], encoding: str, size: int) -> Pieces:
 
 def _not_text(line: int, encoding: str) -> InputError:
     return InputError(
-        f"line {line} is not {encoding} text. Name the file's encoding, such as --encoding cp1252 "
-        "or --encoding utf-16, or save it as UTF-8."
+        f"line {line} is not {encoding} text, or holds a NUL. Name the file's encoding, such as "
+        "--encoding cp1252 or --encoding utf-16, or save it as UTF-8."
     )
 
 
