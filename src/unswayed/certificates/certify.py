@@ -11,7 +11,8 @@ from unswayed.certificates.enumeration import certify_choices
 from unswayed.certificates.radius import has_step, radius_at_rest, radius_from_gaps
 from unswayed.certificates.results import Certificates, verdicts
 from unswayed.certificates.searching import check_time_limit, search_and_replay
-from unswayed.certificates.subjects import require_faithful, subject_of
+from unswayed.certificates.sparse import open_rows, with_sparse_witness
+from unswayed.certificates.subjects import require_faithful
 from unswayed.columns import Table, differing
 from unswayed.runtime.errors import InputError
 from unswayed.runtime.jobs import by_rows
@@ -33,10 +34,11 @@ def certify(
     Parameters
     ----------
     model
-        One of our estimators, or a fitted scikit-learn, XGBoost or LightGBM model.
+        One of our estimators, or a fitted scikit-learn, XGBoost or LightGBM model. A saved
+        booster may be given as a path, or through `load_booster`.
     X, y
         Rows and their true labels. Without `y` the verdict is about the prediction, and every
-        row moves, whatever the threat's `movers` says.
+        row moves, whatever the threat's `movers` says. X may be sparse if the model takes that.
     threat
         What an attacker may do to a row; by default the threat the model was trained against.
     time_limit
@@ -45,7 +47,7 @@ def certify(
         Parallel workers, as in joblib.
     """
     seconds = check_time_limit(time_limit)
-    subject = subject_of(model, X, opaque=isinstance(threat, Choices))
+    subject, X, sparse = open_rows(model, X, opaque=isinstance(threat, Choices))
     if threat is None and subject.threat is None:
         raise InputError("This model has no threat of its own: pass one, as in threat=Box(0.1).")
     threat = require_threat(subject.threat if threat is None else threat)
@@ -55,10 +57,11 @@ def certify(
     prediction = by_rows(lambda part: np.asarray(subject.predict(part.source)), table, spread)
     claims = Claims.about(prediction, y, subject.classes, threat)
     if isinstance(threat, Choices):
-        return certify_choices(subject, X, claims, threat, seconds)
+        return with_sparse_witness(certify_choices(subject, X, claims, threat, seconds), sparse)
     assert isinstance(threat, NumericThreat)
     require_faithful(subject, table, claims.prediction)
-    return _certify_region(subject, table, claims, threat, seconds, n_jobs)
+    found = _certify_region(subject, table, claims, threat, seconds, n_jobs)
+    return with_sparse_witness(found, sparse)
 
 
 def _certify_region(

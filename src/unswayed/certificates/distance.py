@@ -9,7 +9,8 @@ from joblib import effective_n_jobs
 
 from unswayed.certificates.claims import Claims
 from unswayed.certificates.searching import check_time_limit, search_and_replay
-from unswayed.certificates.subjects import require_faithful, subject_of
+from unswayed.certificates.sparse import open_rows
+from unswayed.certificates.subjects import require_faithful
 from unswayed.columns import Table
 from unswayed.runtime.arrays import Array, Bools, Floats
 from unswayed.runtime.errors import InputError, InputTypeError
@@ -74,13 +75,16 @@ def min_distance(
     threat = Box(1.0) if threat is None else threat
     if not isinstance(threat, NumericThreat):
         raise InputTypeError(f"Distances need a Box or a Ball as their unit, not {threat!r}.")
-    subject = subject_of(model, X)
+    subject, X, sparse = open_rows(model, X)
     table = Table.read(X, subject.schema)
     claims = Claims.about(np.asarray(subject.predict(X)), y, subject.classes, threat)
     require_faithful(subject, table, claims.prediction)
     region = threat.region(table, claims.moves)
     lower, upper, points = _bracket(subject, region, claims, seconds, n_jobs)
-    return Distances(claims.prediction, lower, upper, region.decode(points))
+    witness = region.decode(points)
+    return Distances(
+        claims.prediction, lower, upper, sparse.restored(witness) if sparse else witness
+    )
 
 
 def _bracket(

@@ -73,7 +73,7 @@ def _check_lightgbm(content: bytes) -> None:
     for listed in lists:
         _need(isinstance(listed, list) and len(set(listed)) == len(listed), "category lists")
     head, *trees = body.split("\nTree=")
-    header = _fields(line for line in head.split("\n")[1:] if line != "average_output")
+    header = _fields(line for line in head.split("\n")[1:] if "=" in line)
     n_columns, n_scores = int(header["max_feature_idx"]) + 1, int(header["num_tree_per_iteration"])
     _check_sizes(n_columns, n_scores)
     name, *settings = header.get("objective", "").split(" ")
@@ -182,14 +182,9 @@ def _check_xgboost(content: bytes) -> None:
 
 def _xgboost_document(content: bytes) -> Any:
     try:
-        if content[1:].lstrip().startswith(b'"'):
-            return json.loads(content.decode(errors="replace"))
-        document, end = ubjson._read(content, 0)
-        if end == len(content):
-            return document
+        return ubjson.parse(content)
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
-        pass
-    raise InputError(f"{_CUT}, or damaged")
+        raise InputError(f"{_CUT}, or damaged") from None
 
 
 def _check_xgboost_tree(tree: dict[str, Any], n_columns: int, n_scores: int, part: str) -> None:

@@ -26,7 +26,7 @@ _SEARCH = GridSearchCV.__base__  # of every parameter search
 
 
 @dataclass(frozen=True, eq=False)
-class _Parts:
+class Parts:
     """A model without its wrappers: the steps that change rows, then the classifier."""
 
     wrappers: list[Any]
@@ -34,7 +34,7 @@ class _Parts:
     last: Any
 
     @classmethod
-    def of(cls, model: Any) -> "_Parts":
+    def of(cls, model: Any) -> "Parts":
         wrappers, steps = [], []
         while isinstance(model, (Pipeline, _SEARCH, FrozenEstimator)):
             wrappers.append(model)
@@ -50,13 +50,14 @@ class _Parts:
         return cls(wrappers, steps, model)
 
 
-def import_model(model: Any, X: Any, *, opaque: bool = False) -> Subject:
+def import_model(model: Any, X: Any, *, opaque: bool = False, first: Any = None) -> Subject:
     """A fitted classifier, raw booster or saved booster, for rows like `X`.
 
     With `opaque`, nothing but its `predict` and classes is used, so any classifier will do.
+    `first` is a step that the caller applies to rows before it hands them to `predict`.
     """
     model = as_classifier(model, X)
-    parts = _Parts.of(model)
+    parts = Parts.of(model)
     own = _own_subject(parts)
     if own is None or parts.steps:
         classes = _classes(parts.last)
@@ -68,7 +69,8 @@ def import_model(model: Any, X: Any, *, opaque: bool = False) -> Subject:
         behaves_as(wrapper, (Pipeline, _SEARCH, FrozenEstimator))
     if own is not None and not parts.steps:
         return own
-    schema, vote = mirror(parts.steps, parts.last, own, X)
+    steps = parts.steps if first is None else [first, *parts.steps]
+    schema, vote = mirror(steps, parts.last, own, X)
     return Subject(schema, classes, vote, predict, mirrored=True)
 
 
@@ -76,7 +78,7 @@ def _predict_on_copy(model: Any, rows: Any) -> Array:
     return model.predict(deepcopy(rows))
 
 
-def _own_subject(parts: _Parts) -> Subject | None:
+def _own_subject(parts: Parts) -> Subject | None:
     """If the last step is one of ours: its subject, with only the guarantees that still hold."""
     if not hasattr(parts.last, "as_subject"):
         return None
