@@ -37,15 +37,15 @@ def assert_accepted_neighbours_agree(tables, radius_of, outcome_of):
     return accepted
 
 
-@pytest.mark.parametrize("budget", [1, 3])
+@pytest.mark.parametrize("budget", [1, 2, 3])
 def test_no_accepted_table_within_the_cap_has_other_labels(budget):
     accepted = assert_accepted_neighbours_agree(
-        (sizes for sizes in product(range(9), range(9), range(5), range(4)) if any(sizes)),
+        (sizes for sizes in product(range(12), range(7), range(5), range(4)) if any(sizes)),
         lambda sizes: class_set_radius(np.flatnonzero(sizes), sizes[sizes > 0], budget),
         lambda sizes: (sizes > 0) @ [1, 2, 4, 8],
     )
-    assert accepted[6, 8, 0, 0] == budget and accepted[2, 2, 2, 0] == 1
-    assert accepted[8, 1, 0, 0] == 0 and (8, 8, 1, 0) not in accepted
+    assert accepted[11, budget + 1, 0, 0] == budget and accepted[2, 2, 2, 0] == 1
+    assert accepted[8, 1, 0, 0] == 0 and (8, 6, 1, 0) not in accepted
 
 
 @pytest.mark.parametrize("budget", [1, 3])
@@ -111,7 +111,7 @@ def test_declared_classes_are_the_classes(make):
 def test_a_rare_third_class_stops_and_a_small_second_one_warns(learner):
     with pytest.raises(InputError, match=r"Only 2 of the rows have a label in \[5\].*classes="):
         learner().fit(X, [5, 5, *y[2:]])
-    with pytest.warns(UserWarning, match="No poison radius is above 3, though budget=10"):
+    with pytest.warns(UserWarning, match="No poison radius is above 6, though budget=10"):
         learner().fit(X, np.arange(300) < 7)
 
 

@@ -19,13 +19,19 @@ _REMEDY = "Correct or drop those rows, or list all the labels there are in class
 def class_set_radius(classes: Array, sizes: Ints, budget: int) -> float:
     """The edits within which the set of labels stays, or this raises.
 
-    Proof. Let the smallest of two or more classes have a rows. Then c <= a / 2 edits remove no
-    class. If s of them insert rows with new labels, every old class keeps at least
-    a - (c - s) >= 2 s rows. So the new classes are the smallest, and with c <= budget are refused.
+    The rarest classes are refused if they hold s <= budget rows in all, and two or more others
+    each hold more than s. Where no class has over twice the budget, those must hold 2 s, which
+    spares small tables whose classes are about even.
+
+    Proof. Let the smallest of two or more classes have a rows. Then c < a edits remove no class.
+    If s of them insert rows with new labels, every old class keeps a - (c - s) > s rows, and 2 s if
+    c <= a / 2. With c <= budget, a class of over three budgets keeps over two. So the new classes
+    are the rarest, and are refused.
     """
     order = np.argsort(sizes, stable=True)
     in_all, next_size = np.cumsum(sizes[order])[:-2], sizes[order][1:-1]
-    suspect = np.flatnonzero((in_all <= budget) & (next_size >= 2 * in_all))
+    dwarfed = next_size > in_all if sizes.max() > 2 * budget else next_size >= 2 * in_all
+    suspect = np.flatnonzero((in_all <= budget) & dwarfed)
     if len(suspect):
         rare = classes[order[: suspect[-1] + 1]].tolist()
         raise InputError(
@@ -33,7 +39,8 @@ def class_set_radius(classes: Array, sizes: Ints, budget: int) -> float:
             f"budget={budget} they may be poison, and a new class would change every score. "
             + _REMEDY
         )
-    return float(min(budget, sizes.min() // 2)) if len(classes) > 1 else 0.0
+    kept = sizes.min() - 1 if sizes.max() > 3 * budget else sizes.min() // 2
+    return float(min(budget, kept)) if len(classes) > 1 else 0.0
 
 
 def label_type_radius(classes: Array, sizes: Ints, reach: float) -> float:
