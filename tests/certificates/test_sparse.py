@@ -121,6 +121,12 @@ def test_distances(make, dtype):
     assert np.allclose(abs(found.witness - X).toarray().max(axis=1)[flips], found.upper[flips])
 
 
+def test_a_wide_linear_model_proves_as_much_as_on_dense_rows():
+    X = sparse.random(60, 2000, 0.01, "csr", np.float32, random_state=0)
+    model = LogisticRegression().fit(X, np.arange(60) % 2)
+    assert set(certify(model, X, threat=Box(1e-4)).verdict) == {"robust"}
+
+
 def test_choices_see_dense_rows_and_the_model_sparse_ones():
     X, y = rows(stored_zeros=True)
     model = xgb().fit(X, y)

@@ -104,7 +104,7 @@ def test_our_own_model_asks_for_the_index_base_too(run):
     assert "only --index-base" in run("verify m.npz t.csv --missing 0", 2).err
 
 
-def test_the_marker_of_missing(answers, refusal):
+def test_the_marker_of_missing(run, answers, refusal):
     X, y = sparse_rows()
     X = pd.DataFrame(np.where(X == 0, -999, X), columns=list("abcd"))
     X.to_csv("t.csv", index=False)
@@ -114,6 +114,10 @@ def test_the_marker_of_missing(answers, refusal):
     as_number = model.get_booster().inplace_predict(X) > 0.5
     assert (answers("m.json t.csv --missing nan") == as_number).all()
     assert (as_number != model.predict(X)).any()
+    line = "verify m.json t.csv --missing -999 --epsilon 10% --json --witnesses found.csv"
+    assert max(run(line).json()["threat"]["columns"].values()) <= 0.1
+    found = pd.read_csv("found.csv")
+    assert len(found) and (model.predict(found[list("abcd")]) != found["prediction"]).all()
 
 
 def test_raw_scores(answers, refusal):

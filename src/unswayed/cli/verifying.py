@@ -96,7 +96,11 @@ class _Saved:
         names = own if self.schema.named else [rows.headings[name] for name in own]
         columns = (replace(c, name=n) for c, n in zip(self.schema.columns, names, strict=True))
         schema = replace(self.schema, columns=tuple(columns))
-        threat = threat_of(attacker, rows.X.set_axis(names, axis=1), schema, self.labels)
+        X = rows.X.set_axis(names, axis=1)
+        if self.threat is None and abs(self.model.missing) > 0:  # -999 is no part of a range
+            numbers = X.select_dtypes("number")
+            X[numbers.columns] = numbers.mask(numbers == self.model.missing)
+        threat = threat_of(attacker, X, schema, self.labels)
         rules, theirs = threat.arguments(), dict(zip(names, own, strict=True))
         for key in ("columns", "bounds"):
             if isinstance(rules.get(key), dict):

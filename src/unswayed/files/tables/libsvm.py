@@ -64,6 +64,11 @@ def read_libsvm(text: str, line: int, request: Request) -> Block:
     kept = (entries.col >= first) & (entries.col < first + len(names))
     cells = np.full((len(y), 1 + len(names)), request.absent)
     cells[:, 0] = y
+    if np.isnan(request.absent) and kept.sum() < len(y) * len(names):
+        request.note(
+            "absent entries are missing to XGBoost, and no threat moves a missing number. "
+            "To let an attacker add and remove entries, pass --missing 0."
+        )
     cells[entries.row[kept], 1 + entries.col[kept] - first] = entries.data[kept]
     if request.schema is not None and not (request.target or request.id or request.layout.drop):
         return Block(pd.DataFrame(cells[:, 1:], list(rows)), names)

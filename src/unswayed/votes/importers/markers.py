@@ -121,12 +121,12 @@ class _Evidence:
         return list(values[:3][counts[:3] > 2])
 
     @cached_property
-    def _usual(self) -> list[float]:
+    def _usual(self) -> list[Any]:
         """Numbers that people choose as markers, and one that is far commoner than all others."""
         values, counts = self._counted
         near_nines = np.isin(np.abs(np.trunc(values)) % 10, (7, 8, 9)) & (np.abs(values) >= 9)
         nines = [value for value in values[near_nines][:100] if _is_customary(value)]
-        spike = values[:1] if len(values) > 10 and counts[0] > 5 * counts[1] else []
+        spike = values[: int(len(values) > 10 and counts[0] > 5 * counts[1])]
         return [np.float32(0), np.float32(-1), *nines, *spike]
 
     def _set_apart(self) -> dict[float, int]:
@@ -185,7 +185,7 @@ class _Evidence:
             return False
         # Among its column's other numbers, it must stand out, or be shunned by the thresholds.
         by_chance = 1.0
-        for column in np.flatnonzero(gaps & holds):
+        for column in np.flatnonzero(gaps & holds).tolist():
             values, counts = np.unique(self.points[:, column], return_counts=True)
             own, others = trees.of(column), counts[values != marker].max(initial=0)
             at_end = marker <= min(values[0], own.min()) or marker >= max(values[-1], own.max())
@@ -196,7 +196,7 @@ class _Evidence:
 
     def _explains(self, misfit: float, rival: float, lead: float) -> bool:
         """Whether, under one reading and not its rival, rows fill the first tree as in training."""
-        chance = 3 * np.count_nonzero(self.trees.cover) + 0.02 * len(self._sample)
+        chance = 3 * int(np.count_nonzero(self.trees.cover)) + 0.02 * len(self._sample)
         return misfit <= chance and rival > max(misfit + lead, 3 * misfit)
 
     @cached_property

@@ -55,7 +55,9 @@ class SparseRows:
         else:
             absent, dense = 0.0, rows.toarray()
             _require_same_without_zeros(model, rows, minds_zeros=library == "xgboost")
-            subject = import_model(model, dense, opaque=opaque, first=_Compress(rows.shape[1]))
+            # By themselves, scikit-learn's classifiers differ only in the order of their sums.
+            first = _Compress(rows.shape[1]) if parts.steps or library else None
+            subject = import_model(model, dense, opaque=opaque, first=first)
         predict = partial(_predict_sparse, subject.predict, absent)
         return cls(replace(subject, predict=predict), dense, absent, X)
 
@@ -67,7 +69,7 @@ class SparseRows:
         return rows.asformat(form) if form in ("csc", "coo") else rows
 
 
-class _Compress(SelectorMixin, BaseEstimator, auto_wrap_output_keys=None):
+class _Compress(SelectorMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A step that keeps every column, and hands it on sparse.
 
     Scalers and LightGBM round sparse rows otherwise than dense ones, and XGBoost routes them
