@@ -193,7 +193,7 @@ def test_made_up_rows_reach_every_leaf_of_a_deep_tree():
     model = DecisionTreeClassifier(random_state=0).fit(X, rng.integers(2, size=600))
     domain = made_up.Domain(np.zeros(8, int), np.zeros(8, bool), np.ones(8, bool))
     points = made_up.around_splits(import_model(model, X).vote, domain, 1000, 0)
-    assert model.get_depth() > 12 and len(set(model.apply(points))) == model.get_n_leaves()
+    assert model.get_depth() > 12 and set(model.apply(points)) >= set(model.apply(X))
 
 
 def test_the_rows_are_bounded_and_a_large_forest_is_sampled_in_every_tree(monkeypatch):
