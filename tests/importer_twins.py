@@ -1,5 +1,6 @@
 """Checks of an imported model that ask only the original's `predict`."""
 
+from decimal import Decimal
 from itertools import product
 
 import numpy as np
@@ -78,6 +79,14 @@ def assert_mirrored(model, X, predict=None, extra=()):
     assert len(set(copied)) > 1
 
 
+def ends(x, radius):
+    """The furthest that each number gets, by adding in floats or on paper."""
+    low, high = (
+        [float(Decimal(str(v)) + sign * Decimal(str(radius))) for v in x] for sign in (-1, 1)
+    )
+    return np.minimum(x - radius, low), np.maximum(x + radius, high)
+
+
 def assert_verdicts(cert, expected, predict, y):
     assert cert.verdict.tolist() == np.where(expected, "robust", "broken").tolist()
     assert (predict(cert.witness) != y)[~np.array(expected)].all()
@@ -89,7 +98,7 @@ def assert_enumerated(model, X, y, predict=None, radii=(0.1, 0.25), extra=()):
     cuts = [np.append(own, extra) for own in cuts_of(import_model(model, X))]
     seen = set()
     for radius in radii:
-        boxes = [box_points(x, x - radius, x + radius, cuts) for x in X.astype(float)]
+        boxes = [box_points(x, *ends(x, radius), cuts) for x in X.astype(float)]
         owner = np.repeat(np.arange(len(X)), [len(box) for box in boxes])
         lost = np.bincount(owner, predict(np.concatenate(boxes)) != y[owner])
         cert = certify(model, X, y, threat=Box(radius))
@@ -110,7 +119,7 @@ def assert_enumerated_frame(model, X, y, colours, sizes, predict=None, radius=12
             x = np.array([row[1]], float)
             variants = product(
                 colours if "the colour" in free else [row[0]],
-                box_points(x, x - radius, x + radius, [cuts])[:, 0],
+                box_points(x, *ends(x, radius), [cuts])[:, 0],
                 sizes if "size" in free else [row[2]],
             )
             rows += variants
