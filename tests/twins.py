@@ -1,5 +1,6 @@
 """Slow, obvious counterparts of the verifier, shared by the tests."""
 
+from decimal import Decimal, localcontext
 from itertools import product
 
 import numpy as np
@@ -19,3 +20,18 @@ def box_points(x, low, high, cuts):
         inside = (start <= values) & (values <= end) & np.isfinite(values)
         axes.append([np.nan] if np.isnan(value) else np.unique(values[inside]))
     return np.array(list(product(*axes)))
+
+
+def typed(x, *moves, dtype=float):
+    """What a person gets who adds on paper, to x as its type spells it, and types the result."""
+    with localcontext(prec=700):
+        return float(sum(map(Decimal, map(str, moves)), Decimal(str(dtype(x)))))
+
+
+def readings(x, move, dtype=float):
+    """Each number that "x moved by this much" can come to, in a column of this type."""
+    found = [float(x) + move, typed(float(x), move)]
+    if dtype is not float:
+        found += [typed(x, move, dtype=dtype), typed(x, dtype=dtype) + move] * bool(x % 1)
+        found += [float(dtype(value)) for value in [*found, dtype(x) + dtype(move)]]
+    return found

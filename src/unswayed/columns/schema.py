@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from itertools import count
 from typing import Any, ClassVar
@@ -10,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from unswayed.columns.frames import Frame, open_frame
-from unswayed.columns.values import Category, canonical, factorize, stable_hash
+from unswayed.columns.values import Category, as_integer, canonical, factorize, stable_hash
 from unswayed.runtime.arrays import Bools, Floats, Ints
 from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.runtime.limits import MAX_CATEGORIES, refuse_above
@@ -52,6 +53,19 @@ class Column:
             self._examples[code] = next(v for v in self._invented() if self.code(v) == code)
         return self._examples[code]
 
+    def cells(self, frame: Frame, place: int) -> Any:
+        """The frame's cells for this column. Integers that name its categories are not rounded."""
+        if frame.kinds[place] == "number" and frame.types[place] == "i" and self._names_integers:
+            cells = frame.values(place)
+            return np.array([as_integer(cell) or cell for cell in cells], object)
+        return frame.cells(place)
+
+    @cached_property
+    def _names_integers(self) -> bool:
+        """Whether codes tell apart integers that share a float."""
+        whole = (value for value in self.categories or () if isinstance(value, int))
+        return bool(self.buckets) or any(value != float(Decimal(value)) for value in whole)
+
     @cached_property
     def _places(self) -> dict[Category, int]:
         return {value: place for place, value in enumerate(self.categories or ())}
@@ -83,7 +97,8 @@ class Schema:
         columns = []
         for position, kind in enumerate(frame.kinds):
             name = frame.names[position] if frame.names else f"x{position}"
-            values = _factorize(frame, position, name)[1] if kind in ("category", "object") else []
+            listed = kind in ("category", "object")
+            values = _factorize(frame.cells(position), name)[1] if listed else []
             if kind == "category" or any(isinstance(value, str) for value in values):
                 known = {value for value in values if value is not None}
                 remedy = "Drop it if it identifies rows."
@@ -144,9 +159,8 @@ def _in_order(values: Iterable[Category]) -> tuple[Category, ...]:
     return tuple(sorted(values, key=lambda value: (isinstance(value, str), value)))
 
 
-def _factorize(frame: Frame, place: int, name: str) -> tuple[Ints, list[Category | None]]:
+def _factorize(cells: Any, name: str) -> tuple[Ints, list[Category | None]]:
     """Each row's index into the column's distinct canonical values; -1 is missing."""
-    cells = frame.cells(place)
     try:
         indices, distinct = factorize(cells)
         return indices, [canonical(value) for value in distinct[:-1]]
@@ -165,7 +179,7 @@ def _encode(column: Column, frame: Frame, place: int) -> Any:
         )
     if column.categories is None and kind in ("number", "flag"):
         return np.asarray(frame.cells(place), np.float64)
-    indices, values = _factorize(frame, place, column.name)
+    indices, values = _factorize(column.cells(frame, place), column.name)
     if column.categories is None:
         for index, value in enumerate(values):
             if isinstance(value, str):

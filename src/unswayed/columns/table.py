@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from unswayed.columns.frames import count_rows, open_frame, take_rows
 from unswayed.columns.schema import Schema
-from unswayed.columns.values import EXACT_INTEGERS, Category, as_integer
+from unswayed.columns.values import EXACT_INTEGERS, Category, as_integer, exact_array
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints
 
 
@@ -51,7 +52,8 @@ class Table:
     def cells(self, column: int) -> Array:
         """One column's raw values, as objects."""
         frame = open_frame(self.source)
-        return np.array(frame.cells(self.schema.locate(frame)[column]).astype(object))
+        cells = self.schema.columns[column].cells(frame, self.schema.locate(frame)[column])
+        return np.array(cells.astype(object))
 
     def float_types(self, columns: Any) -> dict[np.dtype, Any]:
         """For each type in which some of these columns are rounded, their places among them."""
@@ -66,7 +68,7 @@ class Table:
 
     @property
     def _narrow(self) -> Bools:
-        return (self.types == "f") | (self.types == "e")
+        return np.asarray((self.types == "f") | (self.types == "e"))
 
     @property
     def may_hold_integers(self) -> Bools:
@@ -104,13 +106,13 @@ class Table:
         for position in np.flatnonzero(moved.any(axis=0)).tolist():
             column, cells = self.schema.columns[position], points[:, position]
             if column.categories is not None:
-                cells = np.array(frame.cells(places[position]).astype(object))
+                cells = np.array(column.cells(frame, places[position]).astype(object))
                 for row in np.flatnonzero(moved[:, position]).tolist():
                     code = points[row, position]
                     value = name(row, position, code) if name else column.value(code)
                     cells[row] = column.missing if value is None else value
                 if frame.kinds[places[position]] == "number":
-                    cells = np.array(cells.tolist())
+                    cells = exact_array([np.nan if pd.isna(cell) else cell for cell in cells])
             elif self.flags[position] and not np.isnan(cells).any():
                 cells = cells.astype(bool)
             columns[places[position]] = cells

@@ -61,9 +61,10 @@ def respelled(x: Floats, dtype: np.dtype) -> Floats:
     if dtype == np.float32:
         _respell(x.ravel(), spelled.ravel())
     unsettled = np.isnan(spelled) & ~np.isnan(x)
-    distinct, places = np.unique(x[unsettled], return_inverse=True)
-    read = distinct.astype(dtype).astype(str).astype(np.float64)
-    spelled[unsettled] = np.where(distinct % 1 == 0, distinct, read)[places]
+    if unsettled.any():
+        distinct, places = np.unique(x[unsettled], return_inverse=True)
+        read = distinct.astype(dtype).astype(str).astype(np.float64)
+        spelled[unsettled] = np.where(distinct % 1 == 0, distinct, read)[places]
     return spelled
 
 
@@ -89,7 +90,7 @@ def _lost_in_product(a: float, b: float) -> float:
 @subkernel
 def _decade(size: float) -> int:
     """The power of ten at or below the power of two at or below a positive number."""
-    return (((np.float64(size).view(np.int64) >> 52) - 1023) * 78913) >> 18
+    return int((((np.float64(size).view(np.int64) >> 52) - 1023) * 78913) >> 18)
 
 
 @subkernel

@@ -11,6 +11,7 @@ from fractions import Fraction
 import numpy as np
 
 from unswayed.runtime.arrays import Bools, Floats
+from unswayed.runtime.compiled import kernel, subkernel
 from unswayed.threats import decimals
 
 
@@ -19,17 +20,10 @@ def furthest(x: Floats, offsets: Floats, moves: Bools, dtype: np.dtype) -> Float
     ends = decimals.sums(x, offsets, moves)
     if dtype == np.float64:
         return ends
-    typed = decimals.sums(decimals.respelled(x, dtype), offsets, moves)
-    narrow = x.astype(dtype)
-    for end, other, own in zip(ends, typed, offsets, strict=True):
-        with np.errstate(over="ignore"):
-            added = narrow + own.astype(dtype)
-            for further, wanted in (np.fmax, own > 0), (np.fmin, own < 0):
-                if wanted.any():
-                    wanted = wanted & moves[:, None]
-                    further(end, other, out=end, where=wanted)
-                    for rounded in end.astype(dtype), added:
-                        further(end, rounded, out=end, where=wanted & np.isfinite(rounded))
+    x, offsets = np.require(x, None, ["C", "W"]), np.require(offsets, None, ["C", "W"])
+    typed, limits = decimals.sums(decimals.respelled(x, dtype), offsets, moves), np.finfo(dtype)
+    grid = float(limits.eps), float(limits.smallest_subnormal), float(limits.max)
+    _widen(x, offsets, moves, typed, grid, ends)
     return ends
 
 
@@ -54,3 +48,33 @@ def least_move(x: float, value: float) -> Fraction:
     """The shortest move, from float64 x or from its spelling, whose result reads as the value."""
     border = (Fraction(value) + Fraction(math.nextafter(value, x))) / 2
     return min(abs(border - Fraction(x)), abs(border - Fraction(repr(x))))
+
+
+@subkernel
+def _stored(value: float, grid: tuple[float, float, float]) -> float:
+    """`stored`, for a type with this relative spacing, least spacing and largest number."""
+    power = np.int64(np.float64(abs(value)).view(np.int64) >> 52 << 52).view(np.float64)
+    shift = max(power * grid[0], grid[1]) * (1.5 * 2.0**52)  # floats there are as far apart
+    rounded = value + shift - shift
+    return float(rounded) if abs(rounded) <= grid[2] else value
+
+
+@kernel
+def _widen(
+    x: Floats,
+    offsets: Floats,
+    moves: Bools,
+    typed: Floats,
+    grid: tuple[float, float, float],
+    ends: Floats,
+) -> None:
+    for side in range(len(ends)):
+        for row in range(len(x)):
+            own = min(row, offsets.shape[1] - 1)
+            for column in range(x.shape[1] if moves[row] else 0):
+                offset, end = offsets[side, own, column], ends[side, row, column]
+                sign = 1.0 if offset > 0 else -1.0
+                far = max(sign * end, sign * typed[side, row, column])
+                added = sign * (x[row, column] + _stored(offset, grid))
+                far = max(far, _stored(max(far, added), grid))
+                ends[side, row, column] = sign * far if offset != 0 else end

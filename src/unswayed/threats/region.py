@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -259,7 +259,8 @@ def _raise_to_reach(
 ) -> None:
     """Raise each row's scale until its cells reach their targets.
 
-    The distance tells a cell's scale but for rounding, and bisection settles that.
+    The distance tells a cell's scale but for rounding, which bisection settles. Each round takes
+    the furthest cell of a row that is still short, and that mostly brings the others along.
     """
     doubt = 2 * readings.rounding(np.maximum(np.abs(x), np.abs(target)), dtype)
     with np.errstate(over="ignore"):
@@ -267,21 +268,18 @@ def _raise_to_reach(
         low = np.nextafter((distance.clip(max=_LARGEST) - doubt).clip(0) / np.abs(offsets), 0)
         high = np.nextafter((distance + doubt).clip(max=_LARGEST) / np.abs(offsets), np.inf)
     high[np.isinf(distance) & np.isfinite(offsets)] = np.inf
-    np.maximum.at(least, rows, low)
-    kept = high >= least[rows]
-    x, target, offsets, moves = (
-        x[kept, None],
-        target[kept],
-        offsets[kept],
-        np.ones(kept.sum(), bool),
-    )
 
-    def reaches(scale: Floats) -> Bools:
-        steps = decimals.products(scale, offsets)[None, :, None]
-        end = readings.furthest(x, steps, moves, dtype)[0, :, 0]
-        return np.where(offsets > 0, end >= target, end <= target)
+    def reaches(cells: Ints, scale: Floats) -> Bools:
+        steps, moves = decimals.products(scale, offsets[cells]), np.ones(len(cells), bool)
+        end = readings.furthest(x[cells, None], steps[None, :, None], moves, dtype)[0, :, 0]
+        return np.where(steps > 0, end >= target[cells], end <= target[cells]) & (steps != 0)
 
-    np.maximum.at(least, rows[kept], first_float(reaches, low[kept], high[kept]))
+    short = np.argsort(-low, kind="stable")
+    while len(short := short[~reaches(short, least[rows[short]])]):
+        cells = short[np.unique(rows[short], return_index=True)[1]]
+        start = np.maximum(low[cells], least[rows[cells]])
+        least[rows[cells]] = first_float(partial(reaches, cells), start, high[cells])
+        short = np.setdiff1d(short, cells, assume_unique=True)
 
 
 def _slots(codes: Floats, n_codes: int) -> Ints:
