@@ -58,6 +58,18 @@ def test_every_power_of_two_is_spelled_as_python_spells_it():
     assert low == [min(readings(x, by)) for x, (by, _) in zip(values, offsets, strict=True)]
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_narrow_numbers_are_spelled_as_numpy_spells_them(dtype):
+    limits, size = np.finfo(dtype), np.dtype(dtype).itemsize
+    powers = (2.0 ** np.arange(limits.minexp - limits.nmant, 12)).astype(dtype)
+    bits = np.random.default_rng(0).integers(1, dtype(2000).view(f"i{size}"), 3000, f"i{size}")
+    values = np.concatenate([powers, np.nextafter(powers, dtype(9e3)), bits.view(dtype)])
+    low, high = ends_of(Box(1e-99), values[:, None])
+    spelled = values.astype(str).astype(float)
+    assert low == np.minimum(values, spelled).tolist()
+    assert high == np.maximum(values, spelled).tolist()
+
+
 def test_exact_sums_are_not_widened():
     for dtype in float, np.float32, int:
         X = np.array([[1], [-3], [1000]], dtype)

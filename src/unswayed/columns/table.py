@@ -55,21 +55,6 @@ class Table:
         cells = self.schema.columns[column].cells(frame, self.schema.locate(frame)[column])
         return np.array(cells.astype(object))
 
-    def float_types(self, columns: Any) -> dict[np.dtype, Any]:
-        """For each type in which some of these columns are rounded, their places among them."""
-        if self.types is None or not self._narrow[columns].any():
-            return {np.dtype(np.float64): slice(None)}
-        letters = np.where(self._narrow, self.types, "d")[columns]
-        distinct = np.unique(letters).tolist()
-        return {
-            np.dtype(letter): np.flatnonzero(letters == letter) if distinct[1:] else slice(None)
-            for letter in distinct
-        }
-
-    @property
-    def _narrow(self) -> Bools:
-        return np.asarray((self.types == "f") | (self.types == "e"))
-
     @property
     def may_hold_integers(self) -> Bools:
         """The numeric columns that came as something other than floats."""

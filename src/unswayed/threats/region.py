@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from unswayed.runtime.errors import InputError
 from unswayed.runtime.floats import first_float
 from unswayed.threats import decimals, readings
 
-_LARGEST = np.finfo(np.float64).max
 _SUMMING = 1 + 1e-10  # a float length is off by less, for any number of columns we accept
 
 
@@ -66,6 +65,11 @@ class Region:
         return self._all_ends[1]
 
     @cached_property
+    def _grids(self) -> Array:
+        types = self.table.types
+        return readings.grids_of(np.full(len(self.down), "d") if types is None else types)
+
+    @cached_property
     def _all_ends(self) -> tuple[Floats, Floats]:
         return self.ends(slice(None))
 
@@ -78,20 +82,11 @@ class Region:
         top = self.scale.max(initial=0)
         scale = self.scale[:, None] if (moves & (self.scale < top)).any() else np.array([[top]])
         offsets = decimals.products(scale, np.array([self.down, self.up])[:, None, columns])
-        valid = np.array([self.floor, self.ceiling])[:, columns].clip(-_LARGEST, _LARGEST)
-        types, ends = self.table.float_types(columns), np.empty((2, *x.shape))
-        for dtype, own in types.items():
-            part = readings.furthest(x[:, own], offsets[..., own], moves, dtype)
-            if len(types) == 1:
-                ends = part
-            else:
-                ends[..., own] = part
-            floor, ceiling = readings.stored(valid[:, own], dtype)
-            valid[:, own] = np.minimum(valid[0, own], floor), np.maximum(valid[1, own], ceiling)
-        low, high = (
-            np.maximum(ends[0], valid[0], out=ends[0]),
-            np.minimum(ends[1], valid[1], out=ends[1]),
-        )
+        low, high = readings.furthest(x, offsets, moves, self._grids[columns])
+        valid = np.array([self.floor[columns], self.ceiling[columns]])
+        floor, ceiling = readings.widened(valid, self._grids[columns])
+        np.maximum(low, floor, out=low)
+        np.minimum(high, ceiling, out=high)
         if self.whole[columns].any():
             np.ceil(low, out=low, where=self.whole[columns])
             np.floor(high, out=high, where=self.whole[columns])
@@ -108,24 +103,21 @@ class Region:
     def budgets(self) -> Floats:
         """Each row's limit on the change as a whole, for proofs.
 
-        Proof. A point that is meant to lie in the ball is, in each cell, within `rounding` of
+        Proof. A point that is meant to lie in the ball is, in each cell, within `errors` of
         where it was meant, and within the cell's interval. By the triangle inequality its length
         is at most the radius plus the length of those errors. Small whole numbers have none.
+        Nor is the budget less than the longest move of one cell, which a witness may make.
         """
         if self.norm not in (1, 2):
             return self.radii
         with np.errstate(over="ignore"):
-            reach = np.fmax(np.maximum(self.high - self.points, self.points - self.low), 0)
-            errors = np.maximum(-self.low, self.high)
-            for dtype, own in self.table.float_types(slice(None)).items():
-                sizes = errors[:, own]
-                exact = self.whole[own] & (sizes < 2.0 ** (np.finfo(dtype).nmant + 1))
-                errors[:, own] = np.where(exact, 0, readings.rounding(sizes, dtype))
-            spare = self.lengths(np.fmin(errors, reach))
+            ends = self.points, self.low, self.high
+            errors, longest = readings.errors(*ends, self.whole, self._grids)
+            spare = self.lengths(errors)
             radii = decimals.products(self.scale, np.array(self.budget))
             # The factor is for the radius's own spelling, and for this sum.
             radii = np.where(spare > 0, (radii + spare) * (1 + 2.0**-50), radii)
-        return np.maximum(radii, reach.max(axis=1))
+        return np.maximum(radii, longest)
 
     def require_exact(self) -> None:
         """Refuse a region of which floats give no true picture."""
@@ -155,7 +147,13 @@ class Region:
     def take(self, rows: Ints) -> "Region":
         """The regions of these rows, by position."""
         swaps = {j: replace(swaps, group=swaps.group[rows]) for j, swaps in self.swaps.items()}
-        return replace(self, table=self.table.take(rows), scale=self.scale[rows], swaps=swaps)
+        part = replace(self, table=self.table.take(rows), scale=self.scale[rows], swaps=swaps)
+        known = vars(self)  # what has been worked out is cheaper to copy
+        if "_all_ends" in known:
+            vars(part)["_all_ends"] = self.low[rows], self.high[rows]
+        if "budgets" in known:
+            vars(part)["budgets"] = self.budgets[rows]
+        return part
 
     def scaled(self, factor: float | Floats) -> "Region":
         """Offsets and ball radii times a factor, which may differ by row."""
@@ -180,7 +178,7 @@ class Region:
         """
         x, total = self.points[row], Fraction(0)
         moved = np.flatnonzero(differing(point, x))
-        if self.norm not in (1, 2) or list(self.table.float_types(moved)) != [np.float64]:
+        if self.norm not in (1, 2) or (self._grids["bytes"][moved] < 8).any():
             return True
         for start, end in zip(x[moved].tolist(), point[moved].tolist(), strict=True):
             total += readings.least_move(start, end) ** self.norm
@@ -213,10 +211,9 @@ class Region:
         several = np.bincount(rows, minlength=len(self)) > 1
         numeric = ~self.table.schema.categorical[columns]
         rows, columns = rows[numeric], columns[numeric]
-        for dtype, own in self.table.float_types(columns).items():
-            x, target = (cells[rows[own], columns[own]] for cells in (self.points, points))
-            offsets = np.where(target > x, self.up[columns[own]], self.down[columns[own]])
-            _raise_to_reach(least, rows[own], x, target, offsets, dtype)
+        x, targets = self.points[rows, columns], points[rows, columns]
+        offsets = np.where(targets > x, self.up[columns], self.down[columns])
+        readings.raise_to_reach(least, rows, x, targets, offsets, self._grids[columns])
         if self.norm in (1, 2):
             sizes, far = self.lengths(self._changes(points)), np.full(len(self), np.inf)
             enough = first_float(
@@ -252,34 +249,6 @@ class Region:
             return self.table.schema.columns[column].value(code)
 
         return self.table.decode(points, name)
-
-
-def _raise_to_reach(
-    least: Floats, rows: Ints, x: Floats, target: Floats, offsets: Floats, dtype: np.dtype
-) -> None:
-    """Raise each row's scale until its cells reach their targets.
-
-    The distance tells a cell's scale but for rounding, which bisection settles. Each round takes
-    the furthest cell of a row that is still short, and that mostly brings the others along.
-    """
-    doubt = 2 * readings.rounding(np.maximum(np.abs(x), np.abs(target)), dtype)
-    with np.errstate(over="ignore"):
-        distance = np.abs(target - x)
-        low = np.nextafter((distance.clip(max=_LARGEST) - doubt).clip(0) / np.abs(offsets), 0)
-        high = np.nextafter((distance + doubt).clip(max=_LARGEST) / np.abs(offsets), np.inf)
-    high[np.isinf(distance) & np.isfinite(offsets)] = np.inf
-
-    def reaches(cells: Ints, scale: Floats) -> Bools:
-        steps, moves = decimals.products(scale, offsets[cells]), np.ones(len(cells), bool)
-        end = readings.furthest(x[cells, None], steps[None, :, None], moves, dtype)[0, :, 0]
-        return np.where(steps > 0, end >= target[cells], end <= target[cells]) & (steps != 0)
-
-    short = np.argsort(-low, kind="stable")
-    while len(short := short[~reaches(short, least[rows[short]])]):
-        cells = short[np.unique(rows[short], return_index=True)[1]]
-        start = np.maximum(low[cells], least[rows[cells]])
-        least[rows[cells]] = first_float(partial(reaches, cells), start, high[cells])
-        short = np.setdiff1d(short, cells, assume_unique=True)
 
 
 def _slots(codes: Floats, n_codes: int) -> Ints:
