@@ -164,6 +164,22 @@ def test_a_spec_pins_all_that_audit_worked_out(run, tables):
     assert run(f"{FIT} --spec spec.toml --skip-bad-lines --json").json()["rows"] == 200
 
 
+def test_a_spec_pins_the_columns_of_libsvm(run):
+    Path("t.txt").write_text(
+        "".join(f"{n % 2} 1:{n % 2 + n / 99}\n" for n in range(60)) + "1 3:1\n"
+    )
+    assert "--write-spec" in run("fit t.txt --target label --poison 2 --output model.npz", 3).err
+    run("audit t.txt --target label --poison 2 --write-spec spec.toml")
+    answers = []
+    for line in ("", "1 0:1 9:1\n"):
+        Path("more.txt").write_text(Path("t.txt").read_text() + line)
+        fitted = run("fit more.txt --spec spec.toml --output model.npz --json").json()
+        assert fitted["columns"] == ["feature_1", "feature_2", "feature_3"]
+        answers.append(run("predict model.npz t.txt").csv()[:60])
+    assert answers[0]["poison_radius"].median() > 2
+    assert answers[0]["prediction"].equals(answers[1]["prediction"])
+
+
 SPEC = 'target = "label"\nclasses = ["ok", "fraud"]\npoison = 3\ncolumns.amount = "number"\n'
 
 

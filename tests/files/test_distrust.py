@@ -187,3 +187,18 @@ def test_other_formats_keep_the_promise(read, write, cells):
     clean = pd.DataFrame({"empty": None, "amount": amounts, "code": codes, "label": [9, 10] * 15})
     poisoned = pd.concat([clean[:1].assign(**cells).astype(object), clean.astype(object)])
     assert_near(read, write(clean), write(poisoned), 1, skip_bad_lines=True)
+
+
+LIBSVM = "".join(f"{n % 2} 1:{n} 3:1\n" for n in range(20))
+
+
+@pytest.mark.parametrize("line", ["1 9:1", "1 0:1", "1 4:0", "label,x", "@relation r"])
+def test_a_line_of_libsvm_adds_no_column(read, line):
+    assert read(LIBSVM)[1] == BUDGET
+    with pytest.raises(InputError):
+        read(f"{line}\n{LIBSVM}", skip_bad_lines=True)
+
+
+def test_a_line_never_makes_a_table_libsvm(read):
+    data = WAYS["spaces"].data()
+    assert len(read(data.replace(b"\n", b"\n1 1:2 2:3\n", 1), skip_bad_lines=True)[0]) == 49

@@ -339,6 +339,7 @@ def test_columns_without_names_are_matched_by_position(read):
             "column_3": [6],
         }
     assert read("a,b\n5,6\n", None, schema).X["column_3"].tolist() == [6]
+    assert read("column_3,column_2\n5,6\n", None, schema).X["column_3"].tolist() == [5]
     unnamed = Schema((Column("x0"),))
     assert values(read("a,label\n5,x\n", schema=unnamed).X) == {"x0": [5]}
     with pytest.raises(ValueError, match="1 columns by position, but there are 2"):

@@ -16,6 +16,8 @@ from unswayed.runtime.errors import InputError
 from unswayed.runtime.limits import MAX_COLUMNS, refuse_above
 
 _LIBSVM_ROW = re.compile(r"[-+.\deE]+(?:[ \t]+qid:\d+)?((?:[ \t]+\d+:[-+.\deE]+)*)\s*(?:#.*)?")
+_LIBSVM_START = re.compile(r"\s*[-+.\deE]+(?:\s+(?:\d+|qid):|\s*(?:#|$))")
+_PIN_COLUMNS = "Pin the columns with --spec, from audit --write-spec"
 _INDEXED = re.compile(r"feature_(\d+)")
 
 
@@ -35,8 +37,10 @@ class BoosterRequest(Request):
 
 
 def is_libsvm(start: str) -> bool:
+    """A table with a header is never taken for LIBSVM, whatever lies below it."""
     rows = [row for row in start.split("\n", 20)[:20] if row.strip() and not row.startswith("#")]
-    return any((row := _LIBSVM_ROW.match(text)) and row[1] for text in rows) and "," not in rows[0]
+    found = [_LIBSVM_ROW.fullmatch(row.strip()) for row in rows]
+    return any(row and row[1] for row in found) and _LIBSVM_START.match(rows[0]) is not None
 
 
 def read_libsvm(text: str, line: int, request: Request) -> Block:
@@ -53,7 +57,7 @@ def read_libsvm(text: str, line: int, request: Request) -> Block:
     except (ValueError, OverflowError) as error:
         raise InputError(f"it is not valid LIBSVM text ({error}).") from None
     if request.schema is None:
-        first, names = _training_columns(X.indices)
+        first, names = _training_columns(X.indices, request)
     else:
         first, names = _model_columns(X.indices, len(y), request)
     refuse_above(MAX_COLUMNS, len(names), "columns")
@@ -75,10 +79,15 @@ def read_libsvm(text: str, line: int, request: Request) -> Block:
     return Block(pd.DataFrame(cells, list(rows)), ["label", *names])
 
 
-def _training_columns(indices: Ints) -> tuple[int, list[str]]:
+def _training_columns(indices: Ints, request: Request) -> tuple[int, list[str]]:
     """The first index and the columns' names, as the rows themselves show them."""
-    first = 0 if 0 in indices else 1
-    return first, _indexed(first, int(indices.max(initial=0)) + 1)
+    first, last = 0 if 0 in indices else 1, int(indices.max(initial=0))
+    if (distrust := request.distrust) is not None:
+        distrust.cap(distrust.budget, "the set of columns")  # one row more could add an index
+        for index in sorted({0, last}):
+            rows = np.count_nonzero(indices == index)
+            distrust.prefers(-int(rows), f"whether there is a feature_{index}", _PIN_COLUMNS)
+    return first, _indexed(first, last + 1)
 
 
 def _indexed(first: int, end: int) -> list[str]:

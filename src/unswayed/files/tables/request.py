@@ -125,7 +125,8 @@ class Request:
 
     def _locate(self, schema: Schema, names: "_Names", free: list[int]) -> dict[str, int]:
         numbered = all(re.fullmatch(r"column_\d+", name) for name in schema.names)
-        by_position = not schema.named or numbered or not any(names.header)
+        made_up = numbered and not set(schema.names) <= set(names.header)
+        by_position = not schema.named or made_up or not any(names.header)
         if by_position and len(free) == len(schema.names):
             return dict(zip(schema.names, free, strict=True))
         if not schema.named:
