@@ -13,7 +13,8 @@ from unswayed.learners.spelling import as_number
 from unswayed.runtime.arrays import Array, Ints
 from unswayed.runtime.errors import InputError
 
-_REMEDY = "Correct or drop those rows, or list all the labels there are in classes=."
+_DECLARE = "list all the labels there are in classes= (on the command line, --classes)."
+_REMEDY = f"Correct or drop those rows, or {_DECLARE}"
 
 
 def class_set_radius(classes: Array, sizes: Ints, budget: int) -> float:
@@ -65,6 +66,6 @@ def label_type_radius(classes: Array, sizes: Ints, reach: float) -> float:
     if plain.all() and not all(low < high for low, high in pairwise(values)):
         raise InputError(
             f"The labels {classes.tolist()[:20]} are numbers written as text, which sorts them "
-            "otherwise, and one row can cause that. Convert y to numbers, or list them in classes=."
+            f"otherwise, and one row can cause that. Convert y to numbers, or {_DECLARE}"
         )
     return radius
