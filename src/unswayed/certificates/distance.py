@@ -120,7 +120,7 @@ def _bracket(
         hard_low[hard_low <= proven] = np.inf
         hard_low[hard] = np.minimum(hard_low[hard], probes[hard])
         hard_high[hard] = np.maximum(hard_high[hard], probes[hard])
-        elapsed = (time.perf_counter() - start) * effective_n_jobs(n_jobs)
+        elapsed = (time.perf_counter() - start) * min(effective_n_jobs(n_jobs), len(rows))
         charge = min(limit, elapsed / max(1, len(hard)))
         seconds[hard] -= charge
         seconds[rows] -= (elapsed - charge * len(hard)) / len(rows) if turn else 0.0

@@ -33,13 +33,14 @@ def search_list(
     ballots = predictions(vote.hypotheses, region.table.source, vote.classes)
     steady, result = np.zeros(ballots.shape, bool), Search.undecided(region, len(vote.classes))
     trees: dict[int, Forest] = {}
+    half = time_limit / 2  # for the members alone, and again for the wavering ones together
     exact = len(vote.classes) == 2 and not region.table.schema.categorical.any()
     for rank, member in enumerate(np.argsort(-vote.posterior, kind="stable").tolist()):
         stop_if_cancelled()
         if not hasattr(vote.hypotheses[member], "predict"):
             continue
         opaque = Opaque(vote.hypotheses[member], vote.classes)
-        alone = opaque.search(region, ballots[member], time_limit / len(ballots))
+        alone = opaque.search(region, ballots[member], half / len(ballots))
         steady[member] = alone.holds
         if rank < _WITNESSES_TRIED:
             try_witnesses(vote, alone.points, alone.found, region, labels, result)
@@ -57,7 +58,7 @@ def search_list(
         if all(member in trees for member in wavering):
             defection = _Defection([trees[m] for m in wavering], vote.posterior[wavering], offsets)
             own = region.take(np.array([row]))
-            gap, found = defection.search(own, labels[row], kept[row], lost[row], time_limit)
+            gap, found = defection.search(own, labels[row], kept[row], lost[row], half)
             result.gaps[row] = np.maximum(result.gaps[row], gap)
             result.found[row], result.points[row] = found.found[0], found.points[0]
     result.gaps[:] -= rounding
