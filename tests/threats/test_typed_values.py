@@ -177,6 +177,11 @@ LEARNERS = {
     "gibbs": lambda: u.GibbsClassifier("stumps", threat=THREAT, random_state=0),
     "cover": lambda: u.CoverGibbsClassifier(random_state=0),
     "partition": lambda: u.PartitionClassifier(n_partitions=3, random_state=0),
+    "foreign members": lambda: u.PartitionClassifier(
+        LGBMClassifier(n_estimators=3, min_child_samples=5, n_jobs=1, verbose=-1),
+        n_partitions=3,
+        random_state=0,
+    ),
     "sklearn": lambda: RandomForestClassifier(5, random_state=0),
     "pipeline": lambda: make_pipeline(StandardScaler(), RandomForestClassifier(5, random_state=0)),
     "logistic": lambda: make_pipeline(StandardScaler(), LogisticRegression()),

@@ -117,6 +117,8 @@ def _search(hypothesis: Any, place: int, sample: Sample) -> Search:
     # Which columns are Boolean is the sample's to say: one poisoned cell can change a raw type.
     flagged = np.array(sample.table.schema.locate(frame))[sample.table.flags]
     table = replace(table, flags=table.flags & np.isin(subject.schema.locate(frame), flagged))
+    if sample.table.types is None:  # and so is whether numbers count as float32
+        table = replace(table, types=None)
     prediction = np.asarray(subject.predict(table.source))
     require_faithful(subject, table, prediction)
     region = sample.threat.region(table, sample.moves).scaled(1 + sample.tolerance)

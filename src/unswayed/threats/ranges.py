@@ -10,6 +10,7 @@ import numpy as np
 from unswayed.columns import Schema, Table
 from unswayed.runtime.arrays import Bools, Floats
 from unswayed.runtime.errors import InputError, InputTypeError
+from unswayed.threats.readings import grids_of
 from unswayed.threats.region import Region
 
 Key = str | int
@@ -118,7 +119,7 @@ def numeric_region(
     down, up = np.where(numeric, offsets.T, 0.0).copy()
     floor, ceiling = valid.T.copy()
     scale = np.ones(len(table)) if moves is None else moves.astype(np.float64)
-    return Region(table, down, up, floor, ceiling, whole, scale)
+    return Region(table, down, up, floor, ceiling, whole, grids_of(table), scale)
 
 
 def _find_numeric(keys: Iterable[Key], schema: Schema) -> list[int]:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from unswayed.columns import Table
 from unswayed.runtime.arrays import Array, Bools, Floats, Ints
 from unswayed.runtime.compiled import kernel, subkernel
 from unswayed.runtime.floats import first_float
@@ -38,8 +39,9 @@ _GRIDS = np.array(
 )
 
 
-def grids_of(types: Array) -> Array:
-    """For each of `Table.types`, the floats in which such a column is rounded."""
+def grids_of(table: Table) -> Array:
+    """For each column, the floats in which it is rounded."""
+    types = np.full(len(table.flags), "d") if table.types is None else table.types
     return _GRIDS[(types == "f") + 2 * (types == "e")]
 
 

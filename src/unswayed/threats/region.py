@@ -42,6 +42,7 @@ class Region:
     floor: Floats  # per column: the valid range
     ceiling: Floats
     whole: Bools  # per column: only whole numbers are valid
+    grids: Array  # per column: the floats of the user's table, which `table` may stand in for
     scale: Floats  # per row: a factor on the offsets; at 0 nothing moves, categories included
     swaps: dict[int, Swaps] = field(default_factory=dict)
     norm: int | None = None
@@ -65,11 +66,6 @@ class Region:
         return self._all_ends[1]
 
     @cached_property
-    def _grids(self) -> Array:
-        types = self.table.types
-        return readings.grids_of(np.full(len(self.down), "d") if types is None else types)
-
-    @cached_property
     def _all_ends(self) -> tuple[Floats, Floats]:
         return self.ends(slice(None))
 
@@ -82,9 +78,9 @@ class Region:
         top = self.scale.max(initial=0)
         scale = self.scale[:, None] if (moves & (self.scale < top)).any() else np.array([[top]])
         offsets = decimals.products(scale, np.array([self.down, self.up])[:, None, columns])
-        low, high = readings.furthest(x, offsets, moves, self._grids[columns])
+        low, high = readings.furthest(x, offsets, moves, self.grids[columns])
         valid = np.array([self.floor[columns], self.ceiling[columns]])
-        floor, ceiling = readings.widened(valid, self._grids[columns])
+        floor, ceiling = readings.widened(valid, self.grids[columns])
         np.maximum(low, floor, out=low)
         np.minimum(high, ceiling, out=high)
         if self.whole[columns].any():
@@ -112,7 +108,7 @@ class Region:
             return self.radii
         with np.errstate(over="ignore"):
             ends = self.points, self.low, self.high
-            errors, longest = readings.errors(*ends, self.whole, self._grids)
+            errors, longest = readings.errors(*ends, self.whole, self.grids)
             spare = self.lengths(errors)
             radii = decimals.products(self.scale, np.array(self.budget))
             # The factor is for the radius's own spelling, and for this sum.
@@ -178,7 +174,7 @@ class Region:
         """
         x, total = self.points[row], Fraction(0)
         moved = np.flatnonzero(differing(point, x))
-        if self.norm not in (1, 2) or (self._grids["bytes"][moved] < 8).any():
+        if self.norm not in (1, 2) or (self.grids["bytes"][moved] < 8).any():
             return True
         for start, end in zip(x[moved].tolist(), point[moved].tolist(), strict=True):
             total += readings.least_move(start, end) ** self.norm
@@ -213,7 +209,7 @@ class Region:
         rows, columns = rows[numeric], columns[numeric]
         x, targets = self.points[rows, columns], points[rows, columns]
         offsets = np.where(targets > x, self.up[columns], self.down[columns])
-        readings.raise_to_reach(least, rows, x, targets, offsets, self._grids[columns])
+        readings.raise_to_reach(least, rows, x, targets, offsets, self.grids[columns])
         if self.norm in (1, 2):
             sizes, far = self.lengths(self._changes(points)), np.full(len(self), np.inf)
             enough = first_float(
