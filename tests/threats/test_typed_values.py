@@ -14,6 +14,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 from twins import readings, typed
 from xgboost import XGBClassifier
 
@@ -177,11 +178,6 @@ LEARNERS = {
     "gibbs": lambda: u.GibbsClassifier("stumps", threat=THREAT, random_state=0),
     "cover": lambda: u.CoverGibbsClassifier(random_state=0),
     "partition": lambda: u.PartitionClassifier(n_partitions=3, random_state=0),
-    "foreign members": lambda: u.PartitionClassifier(
-        LGBMClassifier(n_estimators=3, min_child_samples=5, n_jobs=1, verbose=-1),
-        n_partitions=3,
-        random_state=0,
-    ),
     "sklearn": lambda: RandomForestClassifier(5, random_state=0),
     "pipeline": lambda: make_pipeline(StandardScaler(), RandomForestClassifier(5, random_state=0)),
     "logistic": lambda: make_pipeline(StandardScaler(), LogisticRegression()),
@@ -213,6 +209,16 @@ def test_rows_that_touch_on_paper_conflict_in_training_and_in_the_ceiling(threat
         y = [0, 0, 1, 1]
         stump = oracles.RobustTreeClassifier(threat, max_depth=1).fit(X, y)
         assert accuracy_ceiling(X, y, threat) == certify(stump, X, y).proven_accuracy() == 0.75
+
+
+def test_members_that_are_given_float64_are_searched_on_float32_ends():
+    X = (np.arange(320, 360, 2)[:, None] / 100).astype(np.float32)
+    model = u.PartitionClassifier(DecisionTreeClassifier(), n_partitions=1)
+    model.fit(X.repeat(9, axis=0), (np.arange(len(X)) % 2).repeat(9))
+    flipped = model.predict((np.arange(321, 360, 2)[:, None] / 100).astype(np.float32))
+    flipped = flipped != model.predict(X)
+    verdicts = certify(model, X, threat=Box((0, 0.01))).verdict
+    assert flipped.any() and "robust" not in verdicts[flipped]
 
 
 def test_balls_that_touch_on_paper_conflict():
