@@ -212,10 +212,10 @@ def test_rows_that_touch_on_paper_conflict_in_training_and_in_the_ceiling(threat
 
 
 def test_members_that_are_given_float64_are_searched_on_float32_ends():
-    X = (np.arange(320, 360, 2)[:, None] / 100).astype(np.float32)
+    X = (np.arange(100, 300, 2)[:, None] / 100).astype(np.float32)
     model = u.PartitionClassifier(DecisionTreeClassifier(), n_partitions=1)
     model.fit(X.repeat(9, axis=0), (np.arange(len(X)) % 2).repeat(9))
-    flipped = model.predict((np.arange(321, 360, 2)[:, None] / 100).astype(np.float32))
+    flipped = model.predict((np.arange(101, 300, 2)[:, None] / 100).astype(np.float32))
     flipped = flipped != model.predict(X)
     verdicts = certify(model, X, threat=Box((0, 0.01))).verdict
     assert flipped.any() and "robust" not in verdicts[flipped]
