@@ -95,7 +95,7 @@ class Forest(Vote):
         if len(forests) < len(members):
             return None
         if all(forest.is_ballot for forest in forests):
-            return cls.join(forests)
+            return Forest.join(forests)  # not `cls`: ballots need no original to settle them
         if all(forest.counts_votes for forest in forests):
             return NestedForest(tuple(forests), len(forests[0].base))
         return None
