@@ -14,7 +14,6 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeClassifier
 from twins import readings, typed
 from xgboost import XGBClassifier
 
@@ -211,9 +210,13 @@ def test_rows_that_touch_on_paper_conflict_in_training_and_in_the_ceiling(threat
         assert accuracy_ceiling(X, y, threat) == certify(stump, X, y).proven_accuracy() == 0.75
 
 
-def test_members_that_are_given_float64_are_searched_on_float32_ends():
+@pytest.mark.parametrize("n_trees", [1, 2])
+def test_members_that_are_given_float64_are_searched_on_float32_ends(n_trees):
     X = (np.arange(100, 300, 2)[:, None] / 100).astype(np.float32)
-    model = u.PartitionClassifier(DecisionTreeClassifier(), n_partitions=1)
+    member = LGBMClassifier(
+        n_estimators=n_trees, num_leaves=99, min_child_samples=1, n_jobs=1, verbose=-1
+    )
+    model = u.PartitionClassifier(member, n_partitions=1)
     model.fit(X.repeat(9, axis=0), (np.arange(len(X)) % 2).repeat(9))
     flipped = model.predict((np.arange(101, 300, 2)[:, None] / 100).astype(np.float32))
     flipped = flipped != model.predict(X)
