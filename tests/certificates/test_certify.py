@@ -53,7 +53,7 @@ def test_a_misclassified_row_is_broken_at_any_radius(radius):
 def test_rows_on_a_threshold_and_one_float_either_side():
     X = [[np.nextafter(0.5, 0)], [0.5], [np.nextafter(0.5, 1)]]
     assert verdicts(stumps([0], [0.5], [1]), X, 0, [0, 0, 1]) == ["robust"] * 3
-    assert verdicts(stumps([0], [0.5], [1]), X, 2.0**-54) == ["robust", "robust", "broken"]
+    assert verdicts(stumps([0], [0.5], [1]), X, 5e-17) == ["robust", "robust", "broken"]
 
 
 def test_a_tie_goes_to_the_lower_class():

@@ -139,3 +139,24 @@ def test_integers_beyond_every_float_are_named():
         RobustTreeClassifier().fit([[0], [10**400]], [0, 1])
     with pytest.raises(InputError, match="The radius is too large for float64"):
         Box(10**400)
+
+
+@pytest.mark.parametrize("kind", ["list with floats", "int64", "pandas", "nullable"])
+def test_variants_see_exact_cells_and_witnesses_keep_them(kind):
+    X, seen = CONTAINERS[kind](rows_from(TIME)), []
+
+    def variants(row):
+        a, b = row.values() if isinstance(row, dict) else row.tolist()
+        seen.append(a)
+        for cells in [a, b + 6.5], [0.5, b]:
+            yield dict(zip(row, cells, strict=True)) if isinstance(row, dict) else cells
+
+    result = certify(RobustTreeClassifier().fit(X, Y), X, threat=Choices(variants))
+    assert result.verdict.tolist() == ["robust", "broken", "robust", "robust"]
+    assert seen == open_frame(result.witness).values(0) == [TIME, TIME + 2, TIME + 4, TIME + 6]
+
+
+def test_variants_that_polars_would_round_are_refused():
+    X = CONTAINERS["polars"](rows_from(TIME))
+    with pytest.raises(InputError, match="'a' would hold floats beside integers"):
+        certify(RobustTreeClassifier().fit(X, Y), X, threat=Choices(lambda row: [{"a": 0.5}]))

@@ -1,5 +1,6 @@
 """No model is called robust where a value that is typed one radius away flips it."""
 
+from dataclasses import replace
 from decimal import Decimal
 from functools import cache
 from itertools import product
@@ -22,6 +23,7 @@ from unswayed import Ball, Box, accuracy_ceiling, certify, min_distance, oracles
 from unswayed.columns import Column, Schema
 from unswayed.votes.forest import Forest
 from unswayed.votes.halfspaces import LinearMajority, LinearScores
+from unswayed.votes.importers.ties import Replayed
 from unswayed.votes.majority import Majority, majority
 from unswayed.votes.margins import Margins, Ruler
 from unswayed.votes.mixtures import GridMixture
@@ -102,7 +104,14 @@ def plane(corner, slopes):
     return LinearScores(weights)
 
 
+def replayed(corner, signs):
+    """A copy whose every sum is too near a tie to call."""
+    copy = replace(forest(corner, signs), rounding=1.0, exact_on_grid=False)
+    return Replayed.of(copy, Given(forest(corner, signs), 2, SCHEMA).predict)
+
+
 VOTES = {
+    "replayed": replayed,
     "forest": forest,
     "nested": lambda *at: majority([Forest.join([forest(*at)] * 3)] * 3, 2),
     "margins": lambda *at: Margins(forest(*at), Ruler.unit(), 0.0),
@@ -229,3 +238,11 @@ def test_balls_that_touch_on_paper_conflict():
         X = np.array([[start, 1000], [start + 6, 1008]]) / 100
         assert accuracy_ceiling(X, [0, 1], Ball(0.05)) == 0.5
         assert accuracy_ceiling(X, [0, 1], Ball(0.04999999)) == 1
+
+
+def test_a_row_that_widens_the_table_to_float64_moves_no_other_rows_ends():
+    X, y = (np.arange(100, 300, 2)[:, None] / 100).astype(np.float32), np.arange(100) % 2
+    trees = [oracles.RobustTreeClassifier(max_depth=depth).fit(X, y) for depth in (1, 100)]
+    model = u.GibbsClassifier(trees, threat=Box((0, 0.01)), random_state=0)
+    narrow, wide = (model.fit(rows, y).predict_proba(X) for rows in (X, X.astype(float)))
+    assert narrow.tolist() == wide.tolist()

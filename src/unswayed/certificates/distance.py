@@ -43,7 +43,10 @@ class Distances:
 
     @property
     def exact(self) -> Bools:
-        """Where the bounds meet: to nine digits for a ball or a linear model, else exactly."""
+        """Where the bounds meet: to nine digits for a ball or a linear model, else exactly.
+
+        A ball on float32 rows seldom comes that close.
+        """
         return self.lower >= self.upper * (1 - _CLOSE)
 
     def proven_accuracy(self, radius: Any = 0.0) -> Any:

@@ -190,11 +190,12 @@ class PoisoningClassifier(VoteClassifier):
 def _without_flags(sample: Sample) -> Sample:
     """Train on Booleans as on numbers: one odd cell changes the type, and with it every U(x).
 
-    A column with the rule "any" stays Boolean, as the threat refuses it in any other form.
+    For the same reason float32 is read as float64. A column with the rule "any" stays Boolean, as
+    the threat refuses it in any other form.
     """
-    table, rules = sample.table, getattr(sample.threat, "columns", None) or {}
+    table, rules = replace(sample.table, types=None), getattr(sample.threat, "columns", None) or {}
     if not table.flags.any():
-        return sample
+        return replace(sample, table=table)
     kept = find_columns([key for key, rule in rules.items() if rule == "any"], table.schema)
     flags = table.flags & np.isin(np.arange(len(table.flags)), kept)
     return replace(sample, table=replace(table, flags=flags))

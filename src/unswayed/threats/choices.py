@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from unswayed.columns.frames import widened
+from unswayed.columns.values import EXACT_INTEGERS, exact_array
 from unswayed.runtime.arrays import Bools
 from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.runtime.limits import MAX_VARIANTS
@@ -127,7 +128,7 @@ def join_rows(rows: list[Any], like: Any) -> Any:
     if isinstance(like, np.ndarray):
         if like.dtype == object and like.ndim == 1:  # lists of one length must not become columns
             return np.fromiter(rows, object)
-        return np.array(rows, object if like.dtype == object else None)
+        return np.array(rows, object) if like.dtype == object else exact_array(rows)
     if isinstance(like[0], list | tuple):
         return [row.tolist() if isinstance(row, np.ndarray) else row for row in rows]
     return rows
@@ -135,7 +136,7 @@ def join_rows(rows: list[Any], like: Any) -> Any:
 
 def _as_array(row: Sequence[Any]) -> Any:
     """A list of numbers as an array. Any other list, such as one of words, stays as it is."""
-    return np.array(row) if all(isinstance(cell, Real) for cell in row) else row
+    return exact_array(row) if all(isinstance(cell, Real) for cell in row) else row
 
 
 def _pandas_series(cells: list[Any], dtype: Any) -> pd.Series:
@@ -144,7 +145,12 @@ def _pandas_series(cells: list[Any], dtype: Any) -> pd.Series:
         typed = retyped(pd.Series(cells, dtype=object), dtype)
         if typed.dtype != object or dtype == np.dtype(object):
             return typed
-    return retyped(pd.Series(cells), dtype)
+    return retyped(pd.Series(cells, dtype=object if _rounds(cells) else None), dtype)
+
+
+def _rounds(cells: list[Any]) -> bool:
+    """Whether floats would change an integer among these."""
+    return any(isinstance(c, int | np.integer) and abs(int(c)) > EXACT_INTEGERS for c in cells)
 
 
 def retyped(cells: pd.Series, dtype: Any) -> pd.Series:
@@ -166,6 +172,11 @@ def _series(cells: list[Any], like: Any) -> Any:
     """The same for narwhals. Floats are named, as polars would type a column by its first cell."""
     kinds, backend = {type(cell) for cell in cells if cell is not None}, like.implementation
     if any(issubclass(kind, float | np.floating) for kind in kinds):
+        if _rounds(cells):
+            raise InputError(
+                f"Column {like.name!r} would hold floats beside integers of 2**53 or more, which "
+                "floats round: keep its variants whole, or convert the column to float."
+            )
         numbers = [None if cell is None else float(cell) for cell in cells]
         return nw.new_series(like.name, numbers, nw.Float64(), backend=backend)
     if like.dtype == nw.Categorical:
@@ -180,7 +191,7 @@ def copy_row(row: Any) -> Any:
 def complete_variant(variant: Any, row: Any, X: Any) -> Any:
     """A variant of a row of X, as a whole row that is ours to keep."""
     if isinstance(row, np.ndarray):
-        variant = np.array(variant, object if row.dtype == object else None)
+        variant = np.array(variant, object) if row.dtype == object else exact_array(variant).copy()
         if variant.shape != row.shape:
             raise InputError(
                 f"A variant has the shape {variant.shape}, but the row has the shape {row.shape}."

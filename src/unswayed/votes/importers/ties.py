@@ -1,7 +1,7 @@
 """Sums too near a tie for the copy to call, settled by asking the original."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,6 @@ from unswayed.runtime.arrays import Floats, Ints
 from unswayed.runtime.jobs import stop_if_cancelled
 from unswayed.threats import Region
 from unswayed.votes.forest import Forest
-from unswayed.votes.forest.domain import BUDGET_MARGIN
 from unswayed.votes.forest.routing import sum_leaves
 from unswayed.votes.vote import Search
 
@@ -67,12 +66,12 @@ class Replayed(Forest):
 
     def _settle(self, region: Region, labels: Ints, rows: Ints, result: Search) -> None:
         owners, points = self._nearest_points(region.take(rows))
-        generous = replace(region, budget=region.budget * BUDGET_MARGIN)  # lengths are rounded
-        inside = generous.take(rows[owners]).contains(points)
+        inside = region.take(rows[owners]).covers(points)
         owners, points = rows[owners[inside]], points[inside]
         lost = self.original(region.table.take(owners).decode(points)) != labels[owners]
         owners, points = owners[lost], points[lost]
-        order = np.argsort(differing(points, region.points[owners]).sum(axis=1), kind="stable")
+        changes = differing(points, region.points[owners]).sum(axis=1)
+        order = np.lexsort([changes, ~region.take(owners).contains(points)])
         broken, fewest_changes = np.unique(owners[order], return_index=True)
         result.found[rows] = np.isin(rows, broken)
         result.holds[rows] = ~result.found[rows]
