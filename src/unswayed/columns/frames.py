@@ -231,8 +231,13 @@ def _type_of(dtype: Any) -> str:
 
 def widened(cells: Any, dtype: pd.CategoricalDtype) -> pd.Categorical:
     """The cells in this type, with any new categories after the known ones."""
+    own = dtype.categories.dtype
+    if own.kind == "b" and cells.dtype.kind == "f":  # flags that have moved as numbers
+        return pd.Categorical(cells)
     new = pd.Index(pd.unique(cells[pd.notna(cells)]).tolist()).difference(dtype.categories, False)
     known = dtype.categories.append(new) if len(new) else dtype.categories
+    if own.kind in "iu" and new.dtype.kind in "iu" and new.astype(own).equals(new):
+        known = dtype.categories.append(new.astype(own))  # XGBoost demands the type of training
     return pd.Categorical(cells, known, dtype.ordered)
 
 

@@ -72,6 +72,63 @@ def test_one_row_with_a_marker_is_enough():
         min_distance(xgb(missing=-9999).fit(X, y).get_booster(), [[-9999, 0.1, 0.2]])
 
 
+def test_a_zero_in_few_rows_is_asked_about_only_if_it_decides_a_label():
+    X, y = table("normal", 0)
+    model = xgb(missing=0).fit(X, y)
+    booster, rows = model.get_booster(), X[X[:, 0] == 0][:6]
+    assert (model.predict(rows) != (booster.inplace_predict(rows) > 0.5)).any()
+    with pytest.raises(InputError, match="holds 0,"):
+        certify(booster, rows, threat=Box(0.1))
+    X, y = table("amounts")
+    X[::7, 0] = np.nan
+    model = xgb().fit(X, y)
+    for row in X[X[:, 0] == 0][:20, None]:
+        if (model.get_booster().inplace_predict(row, missing=0) > 0.5) == model.predict(row):
+            cert = certify(model.get_booster(), row, threat=Box(0.1))
+            assert cert.prediction == model.predict(row)
+
+
+def test_minus_one_beside_nan_is_a_number():
+    X, y = table("amounts")
+    X[::50, 0], X[1::9, 0], y[1::9] = -1, np.nan, 1
+    model = xgb().fit(X[:500], y[:500])
+    cert = certify(model.get_booster(), X[500:600], threat=Box(0.1))
+    assert (cert.prediction == model.predict(X[500:600])).all()
+
+
+def test_a_number_too_large_for_a_raw_booster_is_bad_input():
+    booster = xgb().fit(*table("normal")).get_booster()
+    with pytest.raises(InputError, match=r"XGBoost rejects these rows: .*too large"):
+        certify(booster, [[1e307, 0, 0]], threat=Box(0.1))
+
+
+@pytest.mark.parametrize(
+    ("objective", "message"),
+    [
+        ("binary sigmoid:1 shift:3", "the field 'shift'"),
+        ("multiclassova num_class:1 sigmoid:1", "does not fit num_class"),
+        ("multiclass num_class:1", "does not fit num_class"),
+    ],
+)
+def test_an_objective_of_lightgbm_that_is_not_understood(objective, message, tmp_path):
+    X, y = table("normal")
+    text = lgb().fit(X, y).booster_.model_to_string()
+    (tmp_path / "model.txt").write_text(text.replace("binary sigmoid:1", objective))
+    with pytest.raises(InputError, match=message):
+        certify(tmp_path / "model.txt", X, threat=Box(0.1))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int32"])
+def test_a_witness_adds_a_category_in_the_type_of_training(dtype):
+    codes = np.tile([3, 4, 5], 40).astype(dtype)
+    X = pd.DataFrame({"g": pd.Categorical(codes)})
+    model = xgb(enable_categorical=True).fit(X, codes == 4)
+    rows = pd.DataFrame({"g": pd.Categorical(codes[:1])})
+    cert = certify(model, rows, threat=Box(columns={"g": "any"}))
+    assert cert.verdict.tolist() == ["broken"] and cert.witness["g"].tolist() == [4]
+    assert model.predict(cert.witness).tolist() == [1]
+
+
 def test_a_file_that_holds_its_estimators_marker_needs_no_option(tmp_path):
     X, y = table("normal", -999)
     model = xgb(missing=-999).fit(X, y)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from importer_twins import (
     COLOURS,
@@ -223,3 +224,27 @@ def test_bad_models_and_rows_get_clear_errors():
             certify(model.fit(X, np.stack([y, 1 - y], axis=1)), X, threat=Box(0.1))
     with pytest.raises(ValueError, match=r"X has 1 features.*expecting 2"):
         certify(DecisionTreeClassifier().fit(X, y), X[:, :1], threat=Box(0.1))
+
+
+def test_bagging_whose_trees_see_different_numbers_of_columns():
+    X, y = numbers()
+    model = ensemble.BaggingClassifier(n_estimators=3, max_features=1, random_state=0).fit(X, y)
+    model.set_params(n_estimators=6, max_features=2, warm_start=True).fit(X, y)
+    assert_enumerated(model, X, y)
+
+
+def test_a_linear_model_whose_weights_were_set_by_hand():
+    model = linear_model.LogisticRegression()
+    model.coef_, model.intercept_, model.classes_ = np.ones((1, 2)), np.zeros(1), np.arange(2)
+    cert = certify(model, [[0.1, 0.0], [0.3, 0.0]], threat=Box(0.1))
+    assert cert.verdict.tolist() == ["broken", "robust"]
+
+
+@pytest.mark.parametrize("model", [DecisionTreeClassifier(), linear_model.LogisticRegression()])
+def test_a_pandas_categorical_of_flags_that_is_read_as_numbers(model):
+    X, y = numbers()
+    frame = pd.DataFrame({"a": X[:, 0], "flag": pd.Categorical(X[:, 1] > 0)})
+    model, plain, threat = clone(model).fit(frame, y), frame.astype(float), Box(columns={"a": 0.2})
+    verdicts = certify(model, frame, threat=threat).verdict
+    assert set(verdicts) == {"robust", "broken"}
+    assert (verdicts == certify(model, plain, threat=threat).verdict).all()

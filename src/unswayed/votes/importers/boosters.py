@@ -22,7 +22,7 @@ from unswayed.columns.values import factorize
 from unswayed.runtime.arrays import Floats, Ints
 from unswayed.runtime.errors import InputError
 from unswayed.votes.importers.category_lists import Lists, lightgbm_lists, xgboost_lists
-from unswayed.votes.importers.copies import refuse
+from unswayed.votes.importers.copies import reason_of, refuse
 from unswayed.votes.importers.intact import check_intact
 from unswayed.votes.importers.markers import suspected_marker
 
@@ -61,7 +61,7 @@ def saved_schema(path: str | os.PathLike[str]) -> Schema:
 
 
 def require_no_marker(classifier: Any, rows: Any) -> None:
-    if (suspect := suspected_marker(classifier.booster, rows)) is not None:
+    if (suspect := suspected_marker(classifier, rows)) is not None:
         marker, names = f"{suspect[0]:.9g}", classifier.feature_names_in_
         raise InputError(
             f"Column {names[suspect[1]] if names else f'x{suspect[1]}'!r} holds {marker}, which "
@@ -128,11 +128,18 @@ class SavedBooster:
                 missing_known=missing is not None,
             )
         except Exception as error:  # each library has errors of its own
-            raise InputError(f"{library} cannot read {name!r}: {_reason(error)}.") from None
+            raise InputError(f"{library} cannot read {name!r}: {reason_of(error)}.") from None
 
     @property
     def library(self) -> str:
         return str(library_of(self.classifier))
+
+    @property
+    def told(self) -> Any:
+        """The classifier, with what XGBoost has to be told besides."""
+        if self.library != "xgboost":
+            return self.classifier
+        return replace(self.classifier, missing=self.missing, raw_cut=self.raw_cut)
 
     @property
     def gives_margins(self) -> bool:
@@ -236,7 +243,7 @@ class SavedBooster:
             saved.require_lists()
             saved._require_fitting({j: frame.cells(p) for j, p in saved._in_doubt(places).items()})
         if saved.library == "xgboost" and not saved.missing_known:
-            require_no_marker(saved.classifier, saved.transform(X))
+            require_no_marker(saved.told, saved.transform(X))
         return replace(saved, missing_known=True)
 
     def _with_types_of(self, frame: Frame, places: list[int]) -> "SavedBooster":
@@ -330,13 +337,7 @@ class SavedBooster:
         return pd.Categorical.from_codes(codes, known)
 
     def predict(self, X: Any) -> Ints:
-        rows, classifier = self.transform(X), self.classifier
-        if self.library == "lightgbm":
-            return classifier.predict(rows)
-        try:
-            return replace(classifier, missing=self.missing, raw_cut=self.raw_cut).predict(rows)
-        except import_module("xgboost.core").XGBoostError as error:
-            raise InputError(f"XGBoost rejects these rows: {_reason(error)}.") from None
+        return self.told.predict(self.transform(X))
 
 
 def _holds_codes(frame: Frame) -> bool:
@@ -348,11 +349,6 @@ def _has_type(value: Any, known: pd.Index) -> bool:
         return isinstance(value, str)
     limits = np.iinfo(known.dtype)
     return isinstance(value, int) and limits.min <= value <= limits.max
-
-
-def _reason(error: Exception) -> str:
-    reason = str(error).partition("Stack trace")[0].strip().removesuffix(".")
-    return re.sub(r"^\[[\d:]+] \S+:\d+: ", "", reason)
 
 
 def _some(names: list[str]) -> str:

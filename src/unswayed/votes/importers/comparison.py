@@ -16,7 +16,7 @@ from unswayed.runtime.arrays import Bools, Floats
 from unswayed.votes.forest import Forest
 from unswayed.votes.halfspaces import LinearScores, term_starts
 from unswayed.votes.importers import made_up
-from unswayed.votes.importers.copies import refuse
+from unswayed.votes.importers.copies import reason_of, refuse
 from unswayed.votes.importers.guarded import Guarded
 from unswayed.votes.importers.made_up import Domain
 from unswayed.votes.importers.rounding import last_at_most, relative_error
@@ -72,7 +72,9 @@ def require_same_scores(
     """
     variants = copy.variants if isinstance(copy, Guarded) else (copy,)
     n_rows = min(MAX_ROWS, MAX_CELLS // max(original.n_inputs, len(used)))
-    with warnings.catch_warnings(action="ignore"):  # encoders warn of unseen categories
+    with warnings.catch_warnings():
+        warnings.resetwarnings()  # scikit-learn's forests install every filter anew for each tree
+        warnings.simplefilter("ignore")  # encoders warn of unseen categories
         # Whether a model takes NaN can depend on more than its tags say, so it is asked.
         for offer in domain, replace(domain, takes_missing=np.zeros_like(used)):
             points = np.where(used, _points(variants[-1], row, offer, n_rows), row.points)
@@ -81,7 +83,7 @@ def require_same_scores(
                 theirs = original.scores(table.decode(points))
                 break
             except (ValueError, TypeError) as error:
-                reason = str(error).partition("Stack trace")[0].strip().rstrip(".")
+                reason = reason_of(error)
         else:
             refuse(original.name, f"it rejects rows of the same form as yours ({reason})")
     moved = replace(table, points=points)

@@ -1,5 +1,6 @@
 """What a model becomes first: a vote over the inputs that the model itself sees."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from types import MethodType
@@ -95,6 +96,12 @@ def refuse(model: Any, reason: str) -> NoReturn:
     """Say which model, step or feature cannot be mirrored exactly."""
     name = model if isinstance(model, str) else type(model).__name__
     raise InputError(f"{name} cannot be verified: {reason}.")
+
+
+def reason_of(error: Exception) -> str:
+    """A library's message, without XGBoost's time, source line and stack."""
+    reason = str(error).partition("Stack trace")[0].strip().removesuffix(".")
+    return re.sub(r"^\[[\d:]+] \S+:\d+: ", "", reason)
 
 
 def behaves_as(model: Any, kinds: Any, *methods: str) -> bool:

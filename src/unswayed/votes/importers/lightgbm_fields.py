@@ -16,6 +16,7 @@ _HEADER = _NEEDED_IN_HEADER | names(
     "average_output feature_infos feature_names label_index monotone_constraints "
     "num_tree_per_iteration objective tree_sizes"
 )
+_OBJECTIVE = names("num_class sigmoid")
 _NEEDED_IN_TREES = names(
     "decision_type leaf_value left_child num_cat num_leaves right_child split_feature threshold "
     "Tree"
@@ -76,6 +77,7 @@ def require_known_text(text: str, owner: str) -> None:
     fields.require_known(owner, entries, _HEADER, _NEEDED_IN_HEADER)
     if entries["version"] not in _FORMATS:
         refuse(owner, f"its format is {entries['version']}, and unswayed knows v2 to v4")
+    fields.require_known(owner, re.findall(r" (\w+):", entries.get("objective", "")), _OBJECTIVE)
     keys = re.findall(r"\n([^=\n]+)", "\nTree=" + trees)
     fields.require_known(owner, keys, _TREES, _NEEDED_IN_TREES)
     if entries["version"] == "v4":  # the earlier ones list parameters that have since gone

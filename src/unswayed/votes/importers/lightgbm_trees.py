@@ -64,18 +64,6 @@ class Classifier:
         names = self.booster.feature_name()
         return None if names == [f"Column_{place}" for place in range(len(names))] else names
 
-    def categories(self) -> dict[int, list[Any]]:
-        """The categories that the model stores, by column."""
-        stored = self.booster.pandas_categorical or []
-        columns = self.booster.params.get("categorical_feature") or []
-        if stored and len(columns) != len(stored):
-            refuse(
-                "This LightGBM file",
-                "it does not say which columns its categories belong to. Load it as a "
-                "lightgbm.Booster, and pass rows with the column types of training",
-            )
-        return dict(zip(sorted(columns), stored, strict=False))
-
     def predict(self, X: Any) -> Ints:
         output = np.asarray(self.booster.predict(X))
         return output.argmax(axis=1) if output.ndim == 2 else (output > 0.5).astype(np.int64)
@@ -124,6 +112,8 @@ def _copy(original: Any, booster: lightgbm.Booster, inputs: Any, cast_kinds: str
     listed = re.search(r"\n\[categorical_feature: (.*)]", settings)
     declared = set(listed[1].split(",")) if listed else set()
     n_leaves, n_scores = _numbers(text, "num_leaves"), booster.num_model_per_iteration()
+    if objective.startswith("multiclass") != (n_scores > 1):
+        refuse("This LightGBM model", f"its objective, {objective}, does not fit num_class")
     # Each tree is laid out as its splits, then its leaves.
     sizes = 2 * n_leaves - 1
     tree = np.repeat(np.arange(len(sizes)), sizes)

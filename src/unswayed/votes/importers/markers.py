@@ -4,7 +4,7 @@ None of this enters a proof. It decides only whether the user is asked.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -22,16 +22,17 @@ _CUSTOMARY = {255.0, -(2.0**15), 2.0**15 - 1, 2.0**16 - 1, -(2.0**31), 2.0**31}
 _FIELDS = "default_left", "left_children", "split_conditions", "split_indices", "sum_hessian"
 
 
-def suspected_marker(booster: Any, rows: Any) -> tuple[float, int] | None:
+def suspected_marker(classifier: Any, rows: Any) -> tuple[float, int] | None:
     """A number in these rows that may stand for missing and would then go another way at some
     split, with a column that holds it."""
+    booster = classifier.booster
     trees, points = _Trees.read(booster), _numbers(rows)
     if trees is None or points.shape[1] != booster.num_features():
         return None
     for column in np.flatnonzero(trees.coded):  # XGBoost trains on no other negative code
         if (negative := points[:, column] < 0).any():
             return _short(points[negative.argmax(), column]), int(column)
-    return _Evidence(trees, points).suspect()
+    return _Evidence(classifier, trees, points).suspect()
 
 
 def thresholds_of(booster: Any) -> Array:
@@ -76,6 +77,7 @@ class _Trees:
 
 @dataclass(frozen=True, eq=False)
 class _Evidence:
+    classifier: Any
     trees: _Trees
     points: Array
 
@@ -85,9 +87,7 @@ class _Evidence:
             holds = (self.points == marker).any(axis=0)
             diverted = (marker < self.trees.threshold) != self.trees.missing_left
             columns = np.flatnonzero(holds & self.trees.columns(diverted))
-            if not len(columns):
-                continue
-            if not (marker in apart and marker != -1) and self._trained_on(marker, holds):
+            if not len(columns) or self._trained_on(marker, holds):
                 continue
             as_number, as_missing = self._misfit_as_number, self._misfit(marker)
             if marker in apart:
@@ -98,10 +98,16 @@ class _Evidence:
                 )
             else:
                 doubt = self._explains(as_missing, as_number, 20)
-            if doubt:
+            # In a few rows any 0 or -1 stands out, so there it must also decide a label.
+            weak = marker in (0, -1) and len(self.points) < _FEW_ROWS
+            if doubt and (not weak or self._changes_a_label(marker)):
                 column = apart.get(marker, int(columns[0]))
                 found.append((marker not in apart, as_missing, _short(marker), column))
         return min(found)[2:] if found else None
+
+    def _changes_a_label(self, marker: float) -> bool:
+        told = replace(self.classifier, missing=float(marker))
+        return bool((told.predict(self.points) != self.classifier.predict(self.points)).any())
 
     @cached_property
     def _sample(self) -> Array:
@@ -147,7 +153,7 @@ class _Evidence:
                 alone = end < 0 <= rest.min()  # the column's only negative number
                 if customary:
                     far = gap > span or alone
-                elif end == -1 and alone:
+                elif end == -1 and alone and not np.isnan(cells).any():
                     far = len(np.unique(rest)) >= 5 and (rest.max() > 1 or len(cells) >= _FEW_ROWS)
                 else:
                     far = gap > 10 * span and len(np.unique(others)) >= 5
@@ -161,6 +167,9 @@ class _Evidence:
         The default method splits at numbers of training, and never at a column's least.
         """
         feature, threshold = self.trees.feature, self.trees.threshold
+        parts = np.unique(threshold) % 1  # midpoints of whole numbers are often halves
+        if number in threshold and (parts == 0).sum() >= 10 + 5 * (parts == 0.5).sum():
+            return True
         for column in np.unique(feature[np.isin(threshold, (number, number + 1)) & holds[feature]]):
             own, cells = np.unique(self.trees.of(column)), self.points[:, column]
             if number in own and np.isin(own, cells).mean() > 0.6:  # else they are midpoints

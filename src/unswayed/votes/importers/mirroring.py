@@ -42,9 +42,9 @@ def mirror(steps: list[Any], last: Any, own: Subject | None, X: Any) -> tuple[Sc
     if isinstance(last, SavedBooster):
         lanes = [lanes[place] for place in last.locate(frame)]
         steps, given = [last], last.transform(row)
-        first = last = _told(last)
+        first = last = last.told
     names, name = column_names(frame, first), _name(last)
-    if len(lanes) != last.n_features_in_:
+    if len(lanes) != getattr(last, "n_features_in_", len(lanes)):
         raise InputError(
             f"X has {len(lanes)} features, but {type(last).__name__} is expecting "
             f"{last.n_features_in_} features as input."
@@ -79,13 +79,6 @@ def mirror(steps: list[Any], last: Any, own: Subject | None, X: Any) -> tuple[Sc
     vote = _guarded(pulled, inputs.rejected(), replay)
     comparison.require_same_scores(vote, original, inputs.row, inputs.domain(), used)
     return schema, vote
-
-
-def _told(saved: SavedBooster) -> Any:
-    """A file's classifier, with what XGBoost has to be told besides."""
-    if library_of(saved.classifier) != "xgboost":
-        return saved.classifier
-    return replace(saved.classifier, missing=saved.missing, raw_cut=saved.raw_cut)
 
 
 def _name(model: Any) -> str:

@@ -42,7 +42,7 @@ def copy_sklearn(model: Any) -> Copy | None:
 
 
 def _nodes(
-    trees: Sequence[Any], encodings: Sequence[Encoding], columns: Ints | None = None
+    trees: Sequence[Any], encodings: Sequence[Encoding], columns: Sequence[Ints] = ()
 ) -> dict[str, Array]:
     """The structure of the trees, as `assemble` takes it. `columns` are those each tree sees."""
     arrays = [tree.tree_ for tree in trees]
@@ -56,8 +56,9 @@ def _nodes(
     left, threshold, feature = joined("children_left"), joined("threshold"), joined("feature")
     sizes, splits = np.array([array.node_count for array in arrays]), np.flatnonzero(left >= 0)
     threshold[splits] = last_at_most(threshold[splits])
-    if columns is not None:
-        feature = columns[np.repeat(np.arange(len(trees)), sizes), feature.clip(0)]
+    if columns:
+        starts = np.cumsum([0, *map(len, columns[:-1])])
+        feature = np.concatenate(columns)[np.repeat(starts, sizes) + feature.clip(0)]
     nodes = {
         "sizes": sizes,
         "feature": feature,
@@ -133,7 +134,9 @@ def _adaboost(model: Any) -> Copy:
     return Copy(forest, lambda rows: unit * model.decision_function(rows), codings(encodings))
 
 
-def _mean_of_shares(model: Any, encodings: Sequence[Encoding], columns: Ints | None = None) -> Copy:
+def _mean_of_shares(
+    model: Any, encodings: Sequence[Encoding], columns: Sequence[Ints] = ()
+) -> Copy:
     """The library sums the shares in any order, and divides by the number of trees.
 
     Division keeps order, but may tie sums that are two spacings apart. Sums of multiples of
@@ -167,7 +170,7 @@ def _random_forest(model: Any) -> Copy:
 
 
 def _bagging(model: Any) -> Copy:
-    columns = np.array(model.estimators_features_)
+    columns = model.estimators_features_
     pairs = zip(_members(model), columns, strict=True)
     return _mean_of_shares(model, [Encoding.of(tree, 1, own) for tree, own in pairs], columns)
 

@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
-from sklearn.feature_selection import SelectorMixin
 
-from unswayed.runtime.arrays import Array, Bools
+from unswayed.runtime.arrays import Array
 from unswayed.runtime.errors import InputError, InputTypeError, RefusalError
 from unswayed.runtime.limits import MAX_COLUMNS, refuse_above
 from unswayed.votes.importers.boosters import SavedBooster, library_of
 from unswayed.votes.importers.loading import is_raw, load_booster
 from unswayed.votes.importers.models import Parts, import_model
+from unswayed.votes.importers.steps import Compress, compressed
 from unswayed.votes.subject import Subject
 
 MAX_CELLS = 50_000_000  # a proof holds several float64 for each
@@ -56,39 +55,17 @@ class SparseRows:
             absent, dense = 0.0, rows.toarray()
             _require_same_without_zeros(model, rows, minds_zeros=library == "xgboost")
             # By themselves, scikit-learn's classifiers differ only in the order of their sums.
-            first = _Compress(rows.shape[1]) if parts.steps or library else None
+            first = Compress() if parts.steps or library else None
             subject = import_model(model, dense, opaque=opaque, first=first)
         predict = partial(_predict_sparse, subject.predict, absent)
         return cls(replace(subject, predict=predict), dense, absent, X)
 
     def restored(self, dense: Any) -> Any:
         """Dense rows in the user's kind of matrix, or as CSR if that kind cannot store a zero."""
-        rows = _compressed(dense, self.absent)
+        rows = compressed(dense, self.absent)
         rows = rows if sparse.isspmatrix(self.original) else sparse.csr_array(rows)
         form = self.original.format
         return rows.asformat(form) if form in ("csc", "coo") else rows
-
-
-class _Compress(SelectorMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    """A step that keeps every column, and hands it on sparse.
-
-    Scalers and LightGBM round sparse rows otherwise than dense ones, and XGBoost routes them
-    otherwise. Behind this step, each is copied as it acts on sparse rows.
-    """
-
-    def __init__(self, n_columns: int) -> None:
-        self.n_columns = n_columns
-
-    def _get_support_mask(self) -> Bools:
-        return np.ones(self.n_columns, bool)
-
-    def _transform(self, X: Array) -> Any:
-        return _compressed(X, 0.0)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan, tags.requires_fit = True, False
-        return tags
 
 
 def _checked(X: Any) -> Any:
@@ -118,15 +95,8 @@ def _filled(rows: Any, absent: float) -> Array:
     return dense
 
 
-def _compressed(dense: Any, absent: float) -> Any:
-    dense = np.asarray(dense)
-    stored = ~np.isnan(dense) if np.isnan(absent) else dense != absent
-    starts = np.append(0, np.cumsum(stored.sum(axis=1)))
-    return sparse.csr_matrix((dense[stored], np.nonzero(stored)[1], starts), dense.shape)
-
-
 def _predict_sparse(predict: Callable[[Any], Array], absent: float, dense: Any) -> Array:
-    return predict(_compressed(dense, absent))
+    return predict(compressed(dense, absent))
 
 
 def _require_same_without_zeros(model: Any, rows: Any, minds_zeros: bool) -> None:
@@ -141,7 +111,7 @@ def _require_same_without_zeros(model: Any, rows: Any, minds_zeros: bool) -> Non
     except TypeError as error:
         raise InputTypeError(f"{type(model).__name__} takes no sparse rows: {error}") from None
     if stores_zeros and (
-        minds_zeros or not np.array_equal(answers, model.predict(_compressed(rows.toarray(), 0.0)))
+        minds_zeros or not np.array_equal(answers, model.predict(compressed(rows.toarray(), 0.0)))
     ):
         raise InputError(
             "X stores some zeros, which this model may tell from absent entries. That can be "

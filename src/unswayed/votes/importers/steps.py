@@ -96,6 +96,25 @@ class Lane:
     indicator: bool = False
 
 
+class Compress:
+    """A first step that hands every column on sparse.
+
+    Scalers and LightGBM round sparse rows otherwise than dense ones, and XGBoost routes them
+    otherwise. Behind this step, each is copied as it acts on sparse rows.
+    """
+
+    def transform(self, rows: Any) -> Any:
+        return compressed(rows, 0.0)
+
+
+def compressed(rows: Any, absent: float) -> Any:
+    """Dense rows as a CSR matrix that stores every cell but the `absent` ones."""
+    rows = np.asarray(rows)
+    stored = ~np.isnan(rows) if np.isnan(absent) else rows != absent
+    starts = np.append(0, np.cumsum(stored.sum(axis=1)))
+    return csr_matrix((rows[stored], np.nonzero(stored)[1], starts), rows.shape)
+
+
 def is_identity(step: Any) -> bool:
     if type(step) is preprocessing.FunctionTransformer:
         return step.func is None and vars(step).keys() <= ESTIMATORS["FunctionTransformer"]
@@ -106,6 +125,8 @@ def follow(step: Any, lanes: list[Lane], rows: Any) -> tuple[list[Lane], Any]:
     """The lanes after a step, and what it makes of some rows."""
     if is_identity(step):
         return lanes, rows
+    if isinstance(step, Compress):
+        return lanes, step.transform(rows)
     if type(step) is preprocessing.FunctionTransformer:
         require_known_fields(step, type(step))
     if behaves_as(step, FrozenEstimator):

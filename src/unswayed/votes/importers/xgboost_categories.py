@@ -95,17 +95,3 @@ def _next_known(ranked: list[tuple[Any, int]], value: Any) -> float:
     if place == len(ranked) or minor(xgboost.__version__) >= (3, 3):
         raise InputError(f"XGBoost rejects the category {value!r}, which it was not trained on.")
     return ranked[place][1]
-
-
-def as_trained(rows: Any, stored: dict[int, list[bytes] | Array]) -> Any:
-    """Made-up rows with their whole-number categories in the type that XGBoost demands."""
-    if not isinstance(rows, pd.DataFrame):
-        return rows
-    rows = rows.copy(deep=False)
-    for column, known in stored.items():
-        cells = rows.iloc[:, column]
-        if isinstance(known, np.ndarray) and isinstance(cells.dtype, pd.CategoricalDtype):
-            given = cells.cat.categories
-            if given.dtype.kind in "iu" and (given.astype(known.dtype) == given).all():
-                rows.isetitem(column, cells.cat.rename_categories(given.astype(known.dtype)))
-    return rows

@@ -12,6 +12,7 @@ import xgboost
 from scipy.sparse import issparse
 
 from unswayed.runtime.arrays import Array, Floats, Ints
+from unswayed.runtime.errors import InputError
 from unswayed.votes.forest import Forest
 from unswayed.votes.importers import fields, ubjson, xgboost_fields
 from unswayed.votes.importers.copies import (
@@ -20,6 +21,7 @@ from unswayed.votes.importers.copies import (
     behaves_as,
     boosted,
     pack_members,
+    reason_of,
     refuse,
     require_trees,
     tidy,
@@ -33,7 +35,6 @@ from unswayed.votes.importers.rounding import (
     worst_pair,
 )
 from unswayed.votes.importers.xgboost_categories import (
-    as_trained,
     decoded,
     frame_codings,
     stored_categories,
@@ -97,24 +98,20 @@ class Classifier:
         """
         if "c" not in (self.booster.feature_types or ()):
             return {}
-        if self.saved_by and self.saved_by < (3, 1):
-            refuse(
-                "This XGBoost file",
-                "it has categorical columns, but before version 3.1 XGBoost did not store which "
-                "category has which code. Load it as an xgboost.Booster and pass pandas "
-                "categoricals with exactly the categories of training, or train it again",
-            )
         stored = stored_categories(_trees_of(_dump(self.booster)[0]["learner"]))
         return {column: decoded(values, None) for column, values in stored.items()}
 
     def output(self, X: Any, output_margin: bool = False) -> Floats:
-        rows = xgboost.DMatrix(X, missing=self.missing, enable_categorical=True)
-        return self.booster.predict(
-            rows,
-            output_margin=output_margin,
-            iteration_range=(0, self.n_rounds),
-            validate_features=rows.feature_names is not None,
-        )
+        try:
+            rows = xgboost.DMatrix(X, missing=self.missing, enable_categorical=True)
+            return self.booster.predict(
+                rows,
+                output_margin=output_margin,
+                iteration_range=(0, self.n_rounds),
+                validate_features=rows.feature_names is not None,
+            )
+        except xgboost.core.XGBoostError as error:
+            raise InputError(f"XGBoost rejects these rows: {reason_of(error)}.") from None
 
     def predict(self, X: Any) -> Ints:
         output = self.output(X)
@@ -239,15 +236,14 @@ def _copy(model: Classifier, margins: Callable[[Any], Floats], inputs: Any) -> C
     cut = model.raw_cut if learner["objective"]["name"] == "binary:logitraw" else 0.0
     base = np.append(np.zeros(len(forest.base) - n_scores), base - cut)
     forest = replace(forest, base=base, rounding=rounding, exact_on_grid=False)
-    stored = stored_categories(ensemble)
-    codings = frame_codings(stored, inputs)
+    codings = frame_codings(stored_categories(ensemble), inputs)
     if codings and fields.minor(xgboost.__version__) < (3, 2):
         refuse("This XGBoost model", "before version 3.2, XGBoost reads categories another way")
     if any(0 <= missing < len(coding.categories) for coding in codings.values()):
         refuse("This XGBoost model", f"missing={missing} is also the code of a category")
     return Copy(
         forest,
-        lambda rows: margins(as_trained(rows, stored)).astype(np.float64) - cut,
+        lambda rows: margins(rows).astype(np.float64) - cut,
         codings,
         takes_unseen=False,
         blank=_blank(forest, inputs, missing),
