@@ -1,14 +1,20 @@
 """A few lines never change how the others are read."""
 
+import gzip
 import io
+import time
+import zipfile
 from collections import Counter
+from datetime import timedelta
 
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from poisoned_files import WAYS, edited, save
 
+from unswayed.columns import Column, Schema
 from unswayed.files.layout import Layout
 from unswayed.files.tables import Distrust, Request, formats, read_table
 from unswayed.runtime.errors import InputError
@@ -202,3 +208,154 @@ def test_a_line_of_libsvm_adds_no_column(read, line):
 def test_a_line_never_makes_a_table_libsvm(read):
     data = WAYS["spaces"].data()
     assert len(read(data.replace(b"\n", b"\n1 1:2 2:3\n", 1), skip_bad_lines=True)[0]) == 49
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "label feature_1 feature_3\n" + LIBSVM,
+        f"@relation r\n{LIBSVM}@attribute feature_1 real\n@attribute label real\n@data\n1,1\n2,0",
+    ],
+    ids=["header", "arff"],
+)
+def test_a_few_lines_never_make_libsvm_another_format(read, lines):
+    with pytest.raises(InputError, match="most of its lines are LIBSVM"):
+        read(lines)
+
+
+def test_times_beside_numbers_are_not_libsvm(read):
+    lines = "".join(f"{n}\t12:{n:02}\t{n % 2}\n" for n in range(20))
+    assert read("n\ttime\tlabel\n" + lines)[1] == 19
+
+
+@pytest.mark.parametrize(
+    ("head", "row", "lines"),
+    [
+        ("#code,label\n", "#{},1", "{}0 1:1\n1 1:2\n0 1:3\n1 1:4\n"),
+        (
+            "%x,label\n",
+            "{},1",
+            "@relation r\n{}@attribute x real\n@attribute label real\n@data\n1,1",
+        ),
+    ],
+    ids=["libsvm", "arff"],
+)
+def test_rows_that_another_format_passes_over_count_as_left_out(read, head, row, lines):
+    rows = "".join(row.format(n) + "\n" for n in range(12))
+    assert read(head + rows)[1] == 11
+    with pytest.raises(InputError, match="lines are left out"):
+        read(head + lines.format(rows))
+
+
+def zipped(data, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr(zipfile.ZipInfo("table"), data, method)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r"])
+def test_a_first_line_never_passes_for_a_zip(read, end):
+    lines = zipped("0 1:1\n1 1:2\n" * 9) + end + LIBSVM.encode().replace(b"\n", end)
+    assert len(read(lines, budget=None)[0]) == 18
+    with pytest.raises(InputError, match="a line put in front"):
+        read(lines)
+
+
+def test_packed_files_are_read_by_their_name_or_their_bytes(read, tmp_path):
+    data = WAYS["plain"].data()
+    assert read(gzip.compress(data, mtime=0))[1] == read(zipped(data))[1] == 47
+    (path := tmp_path / "table.zip").write_bytes(zipped(data, zipfile.ZIP_STORED))
+    assert len(read_table(path, Request(target="label", distrust=Distrust(BUDGET)))) == 48
+    path.write_bytes(zipped(as_workbook(pd.DataFrame({"x": 1, "label": [0, 1]})) + data * 9))
+    with pytest.raises(InputError, match="a line put in front"):
+        read_table(path, Request(target="label", distrust=Distrust(BUDGET)))
+
+
+def test_rows_of_another_shape_cannot_swallow_the_table(read):
+    saved = WAYS["no header"]
+    body = [*[b"1,a,,ok", b"2,b,,fraud"] * 3, b'1,"x', *saved.body, b'x",,ok']
+    with pytest.raises(InputError, match="line 7 opens a quote"):
+        read(saved.data(body), saved.target, **saved.options)
+    saved = WAYS["spaces"]
+    body = [b"amount,city,label", *[b"1,a,ok", b"2,b,fraud"] * 3, b'1,"x', *saved.body, b'x",ok']
+    with pytest.raises(InputError, match="Pass --separator"):
+        read(saved.data(body))
+
+
+def test_lines_left_out_lower_the_cap_as_they_could_become_the_table(read):
+    saved, options = WAYS["no header"], {"no_header": True, "skip_bad_lines": True}
+    body = saved.body + [b"1,2,3,ok"] * 40
+    assert read(saved.data(body), "last", **options)[1] == 8
+    assert read(saved.data(body + [b"1,2,3,fraud"] * 9), "last", **options)[0].X.shape == (49, 3)
+
+
+def test_a_column_of_missing_words_is_empty_however_it_is_parsed(read):
+    lines = "".join(f"{n},?,{n % 2}\n" for n in range(20))
+    assert list(read(lines, "last", no_header=True)[0].X) == ["column_1"]
+    with pytest.raises(InputError, match="whether there is a column_2"):
+        read(lines + "1,1 000,1\n", "last", no_header=True)
+
+
+def test_a_byte_order_mark_is_dropped_from_any_line(read):
+    lines = "\ufeff" + "a,ok\nb,fraud\n" * 9
+    assert_near(read, lines, "c,ok\n" + lines, 1, "last", no_header=True)
+
+
+def as_sheet(rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("cell", "added", "read_as"),
+    [(1.5, ["9" * 20, "0,5", 1], 1.5), (timedelta(hours=1), ["x", 1, 1], "1:00:00")],
+)
+def test_a_text_in_a_sheet_leaves_its_typed_cells_as_they_were(read, cell, added, read_as):
+    rows = [["a", "b", "label"], *([cell, n, n % 2] for n in range(12))]
+    for table in (rows, [*rows, added]):
+        assert read(as_sheet(table))[0].X["a"].tolist()[:12] == [read_as] * 12
+
+
+def test_a_sheet_with_no_header_has_no_last_column(read):
+    sheet = as_sheet([n, n % 2, n] for n in range(12))
+    assert list(read(sheet, "2", no_header=True, drop=("3",))[0].X) == ["column_1"]
+    with pytest.raises(InputError, match="by its number"):
+        read(sheet, "2", no_header=True, drop=("last",))
+
+
+def test_rows_have_no_say_in_how_pinned_columns_are_found(tmp_path):
+    def read(data, names, **options):
+        (path := tmp_path / "table").write_bytes(data)
+        schema = Schema(tuple(map(Column, names)), named=True)
+        return read_table(path, Request(Layout(**options), "1", None, schema, distrust=Distrust(1)))
+
+    rows = [[n % 2, 2, 3] for n in range(8)]
+    for table in (rows, [*rows, [1, 2, 3, 4]]):
+        found = read(as_sheet(table), ["column_3", "column_2"], no_header=True)
+        assert found.X.iloc[0].tolist() == [3, 2]
+    with pytest.raises(InputError, match="by their indices"):
+        read(LIBSVM.encode(), ["a", "b", "c"])
+
+
+def test_thousands_of_digits_are_read(read):
+    lines = f"n,label\n{'0' * 5000}{2**53 + 1},ok\n" + "1,fraud\n" * 9
+    assert read(lines)[0].X["n"].iloc[0] == 2**53 + 1
+
+
+def test_numbers_among_words_put_no_cap_on_a_table_without_numbers(read):
+    assert read("text,label\n" + "call 1.234,spam\nhello,ok\n" * 10)[1] == 19
+
+
+@pytest.mark.parametrize(
+    ("line", "kept"),
+    [("," * 300_000, 0), ("1,a" + "\u0301\u0316" * 300_000 + ",ok", 1)],
+    ids=["cells", "accents"],
+)
+def test_one_huge_line_does_not_hold_the_reader_up(read, line, kept):
+    saved, start = WAYS["plain"], time.process_time()
+    rows, _ = read(saved.data([line.encode(), *saved.body * 20]))
+    assert len(rows) == 960 + kept
+    assert time.process_time() - start < 5

@@ -19,7 +19,7 @@ _INTEGER, _DATE = re.compile(_DECLARATION + r"integer\s*$"), re.compile(_DECLARA
 
 
 def is_arff(start: str) -> bool:
-    return _START.match(start) is not None
+    return _START.match(start, endpos=100_000) is not None
 
 
 def read_arff(text: str, request: Request) -> Block:
@@ -33,6 +33,8 @@ def read_arff(text: str, request: Request) -> Block:
         attributes = arff.load(header)["attributes"]
     except (arff.ArffException, ValueError) as error:
         raise InputError(f"its ARFF header cannot be read ({error}).") from None
+    if request.distrust is not None:  # the decoder passes over these, though they may be rows
+        request.distrust.left_out += sum(s.lstrip()[:1] not in ("", "@") for s in lines[:start])
     line, data = start, {}
 
     def remaining() -> Iterator[str]:

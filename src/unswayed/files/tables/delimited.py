@@ -99,7 +99,9 @@ class _Parser:
             return _Part(data, range(line, line + len(cells)), cells)
         lines, tidied = [], io.StringIO()
         writer = csv.writer(tidied, delimiter=self.separator, quoting=csv.QUOTE_ALL)
-        guarded = len(self.grid.names) if self.request.distrust else None
+        guarded = None
+        if self.request.distrust is not None:  # with no header, a few rows can set any width
+            guarded = 0 if self.request.layout.no_header else len(self.grid.names)
         rows = _split(text[start:], line, self.separator, guarded)
         for number, row in self.grid.data(rows, self.request):
             lines.append(number)
@@ -145,11 +147,14 @@ class _Parser:
 
     def _if_tidy(self, data: bytes) -> pd.DataFrame | None:
         """The cells, if each line is surely one whole row of data."""
+        width, first = len(self.grid.names), io.BytesIO(data).readline().decode()
+        if len(cells_of(first, self.separator)) > width + 1:
+            return None  # pandas would pad every row to that width
         try:
             cells = self._parse(data, self.wordy)
         except (pd.errors.ParserError, pd.errors.EmptyDataError):
             return None
-        height, width = _count(data, "\n") + 1, len(self.grid.names)
+        height = _count(data, "\n") + 1
         if cells.shape != (height, width) or self._surprises(cells):
             return None
         # pandas pads a short row, which therefore ends in a blank.
@@ -202,6 +207,7 @@ def _split(text: str, line: int, separator: str, width: int | None = None) -> It
 
     With the table's `width`, no quotes can swallow a row. A row of one line is refused inside
     them, and the opening quote of a longer one is an error there unless a cell seems to end at it.
+    A width of 0 allows no row of several lines.
     """
     taken: list[str] = []
 
@@ -229,7 +235,9 @@ def _split(text: str, line: int, separator: str, width: int | None = None) -> It
 
 
 def _may_swallow(lines: list[str], cells: list[str], separator: str, width: int) -> bool:
-    if any("\n" in cell and cell.lstrip('"')[0] in (separator, "\n") for cell in cells):
+    if not width or any(
+        "\n" in cell and cell.lstrip('"')[0] in (separator, "\n") for cell in cells
+    ):
         return True
     alone = (cells_of(line, separator) for line in lines)
     return any(len(row) >= width and "\n" not in row[-1] for row in alone)  # no quote is left open

@@ -7,13 +7,15 @@ Proof. It is enough that the lines in both files are read alike. The reader stil
 stops unless the guess is the only one that so near a file could be read with:
 
 - The header, and with it the separator and the width, follows from the lines down to it.
+- Where there is none, a first line could pass for the start of another format. So that format must
+  also suit most lines: `require_packed`, and `libsvm.confirm_format`.
 - A row begins and ends where it would alone: `require_own_lines`, and `delimited._split`.
 - Whatever else all rows share is decided by a count that one line moves by at most 1, in
   `Distrust.prefers`.
 - A line is skipped only for what it holds itself. Any other fault stops the reader, whatever
   `--skip-bad-lines` says.
-- The rows kept must outnumber the lines left out. So a reading that keeps none of the n rows of
-  the first file takes more than n edits.
+- The rows kept must outnumber the lines left out. So if the first file keeps n rows and leaves out
+  m lines, a reading that keeps none of those rows takes more than n - m edits.
 """
 
 import codecs
@@ -63,7 +65,26 @@ class Distrust:
                 f"{self.left_out:,} of its lines are left out and only {kept:,} kept, so the ones "
                 "kept could be an attacker's. Delete the others."
             )
-        self.cap(kept - 1, "")
+        self.cap(kept - max(self.left_out, 1), "")
+
+
+def require_packed(data: bytes, encoding: str) -> None:
+    """Refuse what starts as a gzip, a workbook or the like, but could be text with lines added.
+
+    All the lines of a text are text, so it takes as many edits as it has rows to be accepted.
+    """
+    readings = (data.split(end) for end in (b"\n", b"\r"))
+    countable = re.fullmatch(r"(?i)utf[-_]?8(?:[-_]sig)?", encoding)  # other codecs pass noise
+    if not countable or any(2 * sum(map(_is_text, lines)) > len(lines) for lines in readings):
+        raise InputError(
+            "it starts as a packed or binary file does, but could be a text with a line put in "
+            "front. With --poison, unpack it, or end its name as such files end: .gz, .zip, "
+            ".parquet, .xlsx, .xls or .ods."
+        )
+
+
+def _is_text(line: bytes) -> bool:
+    return b"\0" not in line and line.decode(errors="ignore").encode() == line
 
 
 def require_own_lines(data: bytes, encoding: str) -> None:

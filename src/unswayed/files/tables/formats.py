@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -10,9 +11,9 @@ import pandas as pd
 
 from unswayed.files.tables.attribute_relation import is_arff, read_arff
 from unswayed.files.tables.delimited import read_delimited
-from unswayed.files.tables.distrust import require_own_lines
+from unswayed.files.tables.distrust import require_own_lines, require_packed
 from unswayed.files.tables.grid import HEAD_ROWS, Grid, is_blank
-from unswayed.files.tables.libsvm import is_libsvm, read_libsvm
+from unswayed.files.tables.libsvm import confirm_format, is_libsvm, read_libsvm
 from unswayed.files.tables.request import Block, Request, listing
 from unswayed.files.tables.spelling import decimal_mark, matcher, text_of
 from unswayed.files.tables.text import read_pieces
@@ -24,7 +25,8 @@ _PIECE_CHARACTERS = 1 << 22  # small enough that one untidy line slows only its 
 
 def read_blocks(path: Path, request: Request, size: int | None) -> Iterator[Block]:
     """The file, or standard input for `-`, whole or in blocks of about `size` bytes."""
-    with opened(path) as file:
+    confirm = partial(require_packed, encoding=request.layout.encoding or "UTF-8")
+    with opened(path, confirm if request.distrust else None) as file:
         if peek(file, 4) == PARQUET:
             yield from _read_parquet(file, size)
         elif peek(file, 4) in (ZIP, OLD_EXCEL):
@@ -37,11 +39,13 @@ def _read_text(file: IO[bytes], request: Request, size: int | None) -> Iterator[
     encoding, begin = request.layout.encoding or "UTF-8", file.tell()
     pieces = read_pieces(file, encoding, size or _PIECE_CHARACTERS)
     if request.distrust is not None:
-        pieces = iter(list(pieces))
+        held = list(pieces)
         file.seek(begin)
         require_own_lines(file.read(), encoding)
+        confirm_format([text for _, text in held], request.distrust)
+        pieces = iter(held)
     first = next(pieces)
-    pieces, start = chain([first], pieces), first[1][:100_000]
+    pieces, start = chain([first], pieces), first[1]
     if is_arff(start) and not request.layout.no_header:
         yield read_arff("".join(text for _, text in pieces), request)
     elif is_libsvm(start):
@@ -98,10 +102,20 @@ def _read_workbook(file: IO[bytes], request: Request) -> Block:
     data = dict(grid.data(rows, request))
     cells = pd.DataFrame(list(data.values()), list(data), range(len(grid.names)), object)
     written = (cell.strip() for _, row in rows[:HEAD_ROWS] for cell in row if isinstance(cell, str))
-    if request.distrust is not None and request.layout.no_header and request.schema is None:
-        request.distrust.cap(request.distrust.budget, "the set of columns")  # a sheet has no edge
+    if request.distrust is not None and request.layout.no_header:  # a sheet has no edge
+        named = ",".join([*request.layout.drop, *request.layout.categorical, request.id or ""])
+        if "last" in named.split(","):
+            raise InputError(
+                "one cell can give a sheet with no header another last column. With --poison, "
+                "name that column by its number."
+            )
+        if request.schema is None:
+            request.distrust.cap(request.distrust.budget, "the set of columns")
     found = replace(grid.layout(request), sheet=sheet, decimal=decimal_mark(written)[0])
-    return Block(cells.infer_objects(), grid.names, "row", found)
+    typed = cells.infer_objects()
+    for place in typed.select_dtypes("timedelta"):  # pandas would spell these in its own way
+        typed[place] = cells[place]
+    return Block(typed, grid.names, "row", found)
 
 
 def _cells_of(book: Any, name: str, packed_bytes: int) -> list[list[Any]]:

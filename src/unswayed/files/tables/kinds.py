@@ -60,7 +60,8 @@ class Cells:
     def is_empty(self) -> bool:
         if (distrust := self.request.distrust) is None:
             return not any(self._texts)
-        filled = int(self._counts @ np.array(list(map(bool, self._texts))))
+        # `NA` is blank, or the count would depend on whether the column came as text.
+        filled = int(self._counts @ np.array([t not in MISSING_NUMBERS for t in self._texts]))
         # Beside named columns, one without a name must fill most rows. That raises the cap.
         blank = len(self._codes) - filled if any(self.block.names) else 0
         question, remedy = f"whether there is a {self._name}", "Name it, or pass it to --drop"
@@ -175,15 +176,14 @@ class Cells:
             return None
         used = np.unique(self._codes[~np.isnan(numbers)])
         exact = np.full(len(self._texts), None)
-        exact[used] = [spelling.integer_in(self._figures[code], self._mark) for code in used]
+        exact[used] = [spelling.integer_in(self._figures[n], self._mark_of(n)) for n in used]
         return None if None in exact[used] else exact[self._codes]
 
     def _parse(self, or_categorical: bool) -> Floats:
         """The number in each distinct cell."""
-        mark = self._mark
         numbers, stray = np.full(len(self._texts), np.nan), np.zeros(len(self._texts), bool)
-        for index, (value, text) in enumerate(zip(self._factors[1], self._figures, strict=True)):
-            number = spelling.number_in(text, mark if isinstance(value, str) else ".")
+        for index, text in enumerate(self._figures):
+            number = spelling.number_in(text, self._mark_of(index))
             number = TRUTHS.get(text.lower()) if number is None else number
             if number is not None:
                 numbers[index] = number
@@ -228,6 +228,10 @@ class Cells:
                 "a fraction or thousands. Name the decimal mark: --decimal . or --decimal ,"
             )
         return "." if mark is None or self.request.distrust else mark  # then all columns share one
+
+    def _mark_of(self, index: int) -> Mark:
+        """A distinct cell's decimal mark. One that came as a number was spelled with a point."""
+        return self._mark if isinstance(self._factors[1][index], str) else "."
 
     def _categories(self, known: Sequence[Any]) -> pd.Categorical:
         match = spelling.category_matcher(known)

@@ -9,6 +9,7 @@ from typing import NoReturn
 import numpy as np
 import pandas as pd
 
+from unswayed.files.tables.distrust import Distrust
 from unswayed.files.tables.request import Block, Request
 from unswayed.files.tables.unpacking import check_cells
 from unswayed.runtime.arrays import Array, Floats, Ints
@@ -17,6 +18,10 @@ from unswayed.runtime.limits import MAX_COLUMNS, refuse_above
 
 _LIBSVM_ROW = re.compile(r"[-+.\deE]+(?:[ \t]+qid:\d+)?((?:[ \t]+\d+:[-+.\deE]+)*)\s*(?:#.*)?")
 _LIBSVM_START = re.compile(r"\s*[-+.\deE]+(?:\s+(?:\d+|qid):|\s*(?:#|$))")
+_WITH_PAIRS = re.compile(
+    r"\n[ \t]*+[-+.\deE]++(?:[ \t]++(?:qid|\d++):[-+.\deE]++)++[ \t]*+(?=[#\n]|$)"
+)
+_NEUTRAL = re.compile(r"\n[ \t]*+[-+.\deE]*+[ \t]*+(?=[#\n]|$)")  # blank, a comment or all zeros
 _PIN_COLUMNS = "Pin the columns with --spec, from audit --write-spec"
 _INDEXED = re.compile(r"feature_(\d+)")
 
@@ -38,9 +43,26 @@ class BoosterRequest(Request):
 
 def is_libsvm(start: str) -> bool:
     """A table with a header is never taken for LIBSVM, whatever lies below it."""
-    rows = [row for row in start.split("\n", 20)[:20] if row.strip() and not row.startswith("#")]
+    lines = start[:100_000].split("\n", 20)[:20]
+    rows = [row for row in lines if row.strip() and not row.startswith("#")]
     found = [_LIBSVM_ROW.fullmatch(row.strip()) for row in rows]
     return any(row and row[1] for row in found) and _LIBSVM_START.match(rows[0]) is not None
+
+
+def confirm_format(texts: Sequence[str], distrust: Distrust) -> None:
+    """Stop if most lines are LIBSVM and the first ones say otherwise, as one line can make them."""
+    libsvm, texts = is_libsvm(texts[0]), ["\n" + text for text in texts]
+    with_pairs = sum(len(_WITH_PAIRS.findall(text)) for text in texts if ":" in text)
+    if not (with_pairs or libsvm):
+        return
+    lead = 2 * with_pairs - sum(text.count("\n") - len(_NEUTRAL.findall(text)) for text in texts)
+    if libsvm:
+        distrust.cap(max(lead - 1, 0), "")
+    elif lead > 0:
+        raise InputError(
+            "most of its lines are LIBSVM rows, but not the first ones, and with --poison those "
+            "may not decide the format. Delete them or, for a table, put commas between its cells."
+        )
 
 
 def read_libsvm(text: str, line: int, request: Request) -> Block:
@@ -52,6 +74,8 @@ def read_libsvm(text: str, line: int, request: Request) -> Block:
             rows[number] = row
         elif row and not row.startswith("#"):
             request.reject(f"line {number} is not a label followed by index:value pairs")
+        elif row and request.distrust is not None:  # a table's rows may start with # too
+            request.distrust.left_out += 1
     try:
         X, y = load_svmlight_file(io.BytesIO("\n".join(rows.values()).encode()), zero_based=True)
     except (ValueError, OverflowError) as error:
@@ -106,6 +130,8 @@ def _model_columns(indices: Ints, n_rows: int, request: Request) -> tuple[int, l
         return _columns_by_index(indices, min(known), max(known), base)
     unused = ",".join([*request.layout.drop, request.id or ""]).split(",")
     width = len(names) + sum(bool(_INDEXED.fullmatch(name)) for name in unused)
+    if base is None and request.distrust is not None:  # a few rows could suggest the other base
+        raise InputError("with --poison, name its columns by their indices: feature_1 and so on.")
     if base is None:
         spare_first = isinstance(request, BoosterRequest) and request.spare_first
         base = _index_base(indices, n_rows, width, spare_first)

@@ -120,7 +120,7 @@ def _confirm_decimal_mark(block: Block, numeric: list[Cells], request: Request) 
     So a file with the other mark lacks all of them, and counting only some gives a safe cap.
     """
     assert request.distrust is not None
-    if request.layout.decimal is not None:
+    if request.layout.decimal is not None or not numeric:
         return
     height = _ROWS_COUNTED + _ROWS_COUNTED_PER_EDIT * request.distrust.budget
     head = block.doubtful_head(height)

@@ -127,6 +127,8 @@ class Request:
         numbered = all(re.fullmatch(r"column_\d+", name) for name in schema.names)
         made_up = numbered and not set(schema.names) <= set(names.header)
         by_position = not schema.named or made_up or not any(names.header)
+        if numbered and self.distrust is not None and not any(names.header):
+            by_position = False  # or a row that widens a sheet would decide how they are matched
         if by_position and len(free) == len(schema.names):
             return dict(zip(schema.names, free, strict=True))
         if not schema.named:

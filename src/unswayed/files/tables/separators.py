@@ -47,26 +47,36 @@ def confirm_separator(
     if layout.separator is not None:
         return
     if not layout.no_header and separator != " ":
-        for line in head[(layout.header_line or 1) - 1 : layout.header_line]:
+        for place, line in enumerate(head[(layout.header_line or 1) - 1 : layout.header_line]):
             rows = {mark: cells_of(line, mark) for mark in _MARKS if mark in line}
             if fitting := [mark for mark in rows if request.could_be_header(rows[mark])]:
-                if separator == max(fitting, key=lambda mark: len(rows[mark])):
+                # A line above it could be the header of a table with spaces between its cells.
+                widest = max(fitting, key=lambda mark: len(rows[mark]))
+                if separator == widest and (not place or _lead(separator, _filled(texts)) > 0):
                     return
                 break
         raise InputError(
             "its header does not settle the separator, and with --poison the rows may not. "
             "Pass --separator."
         )
-    lines = [line for text in texts for line in text.split("\n") if line.strip()]
+    lines = _filled(texts)
     for mark in _MARKS:
-        lead = 2 * sum(mark in line for line in lines) - len(lines)
-        lead = lead if mark == separator else -lead
+        lead = _lead(mark, lines) * (1 if mark == separator else -1)
         if lead <= request.distrust.budget:
             raise InputError(
                 "no more lines than --poison allows an attacker to add could change its "
                 "separator. Pass --separator."
             )
         request.distrust.cap(lead - 1, "the separator")
+
+
+def _filled(texts: Sequence[str]) -> list[str]:
+    return [line for text in texts for line in text.split("\n") if line.strip()]
+
+
+def _lead(mark: str, lines: list[str]) -> int:
+    """How many more lines hold this mark than lack it."""
+    return 2 * sum(mark in line for line in lines) - len(lines)
 
 
 def cells_of(line: str, mark: str) -> list[str]:

@@ -4,8 +4,9 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from datetime import date, time
+from decimal import Decimal
 from statistics import mode
-from typing import Any
+from typing import Any, Literal
 
 from unswayed.columns import canonical
 from unswayed.files.layout import Mark
@@ -40,6 +41,7 @@ _AMOUNT = re.compile(
     rf"([-+\u2212]?)(?P<before>[A-Z]{{0,2}}{_SIGNS}|{_CURRENCIES}(?=\s))\s?(.+)"
     rf"|(.+?)\s?(?P<after>{_SIGNS}|(?<=\s){_CURRENCIES})"
 )
+_LONGEST_NORMALISED = 10_000  # the time to sort a run of accents grows with its square
 _CODE = re.compile(r"0\d")
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
@@ -50,8 +52,12 @@ def text_of(value: Any) -> str:
         if isinstance(value, date | time):
             return value.isoformat().replace("T", " ").removesuffix(" 00:00:00")
         return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-    text = unicodedata.normalize("NFC", value.strip())
+    text = _normalised("NFC", value.strip())
     return text[1:] if text.startswith("'") and FORMULA.match(text) else text
+
+
+def _normalised(form: Literal["NFC", "NFKC"], text: str) -> str:
+    return unicodedata.normalize(form, text) if len(text) <= _LONGEST_NORMALISED else text
 
 
 def number_in(text: str, mark: str = ".") -> float | None:
@@ -67,7 +73,7 @@ def integer_in(text: str, mark: str) -> int | None:
     """The exact value of a number that is written as a whole one."""
     digits = text.translate(_TO_ASCII).translate(_TO_PYTHON[mark])
     whole = re.fullmatch(r"([-+]?\d+)(?:\.0*)?", digits)
-    return int(whole[1]) if whole else None
+    return int(Decimal(whole[1])) if whole else None
 
 
 def is_number(text: str) -> bool:
@@ -136,7 +142,7 @@ def name_key(text: str) -> str:
 
 def label_key(text: str) -> str | float:
     """What all spellings of a label share: `Spam.` is `spam`, and `+1.0` is `1` and `true`."""
-    key = unicodedata.normalize("NFKC", text).casefold()
+    key = _normalised("NFKC", text).casefold()
     number = TRUTHS.get(key, number_in(key))
     return key.removesuffix(".") if number is None else float(number)
 

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from typing import IO
 
@@ -12,6 +13,8 @@ Pieces = Iterator[tuple[int, str]]  # text of whole rows, with the number of its
 # Bytes that cannot be decoded become NUL, which no table holds, so one search finds their line.
 AS_NUL = "unswayed.as_nul"
 codecs.register_error(AS_NUL, lambda error: ("\0", error.end))
+# On any line, so that a row reads the same wherever it stands.
+_BYTE_ORDER_MARKS = re.compile("(?m)^\ufeff+")
 
 
 def read_pieces(file: IO[bytes], encoding: str, size: int) -> Pieces:
@@ -27,7 +30,7 @@ def read_pieces(file: IO[bytes], encoding: str, size: int) -> Pieces:
                 text += _rest_of_quote(stream, size)
             if (place := text.find("\0")) >= 0:
                 raise _not_text(line + text.count("\n", 0, place), encoding)
-            yield line, text.removeprefix("\ufeff") if line == 1 else text
+            yield line, _BYTE_ORDER_MARKS.sub("", text) if "\ufeff" in text else text
             line += text.count("\n") + (not text.endswith("\n"))
     except UnicodeError:  # UTF-16 without its byte-order mark
         raise _not_text(line, encoding) from None

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -20,13 +20,27 @@ MAX_CELLS = 1_000_000_000
 HARMLESS_SIZE = 1 << 26
 PARQUET, ZIP, OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _GZIP = b"\x1f\x8b"
+_ENDINGS = {
+    _GZIP: (".gz",),
+    PARQUET: (".parquet",),
+    ZIP: (".zip", ".xlsx", ".ods"),
+    OLD_EXCEL: (".xls",),
+}
 _CLUTTER = re.compile(r"^__MACOSX/|/$")
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[IO[bytes]]:
-    """The file, or standard input for `-`, seekable and without its gzip or zip wrapping."""
+def opened(path: Path, confirm: Callable[[bytes], None] | None = None) -> Iterator[IO[bytes]]:
+    """The file, or standard input for `-`, seekable and without its gzip or zip wrapping.
+
+    `confirm` is given each binary layer that the file's name does not announce.
+    """
     with ExitStack() as stack:
+
+        def check(layer: IO[bytes], ending: str = "") -> None:
+            for magic, endings in _ENDINGS.items():
+                if confirm and ending not in endings and peek(layer, len(magic)) == magic:
+                    confirm(peek(layer, -1))
 
         def copied(source: IO[bytes]) -> IO[bytes]:
             copy = stack.enter_context(tempfile.TemporaryFile())
@@ -37,16 +51,17 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
         file: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
         if not file.seekable():  # formats are told apart by a look ahead
             file = copied(file)
+        check(file, path.suffix.lower())
         try:
             if peek(file, 2) == _GZIP:
                 file = stack.enter_context(_WatchedGzip(fileobj=file, mode="rb"))
                 if peek(file, 4) in (PARQUET, ZIP, OLD_EXCEL):  # these are read from their end
-                    file = copied(file)
+                    check(file := copied(file))
             if peek(file, 4) == ZIP:
                 names = [name for name in _check_zip(file) if not _CLUTTER.search(name)]
                 if len(names) == 1:  # a workbook has several parts
                     with zipfile.ZipFile(file) as archive, archive.open(names[0]) as entry:
-                        file = copied(entry)
+                        check(file := copied(entry))
                     if peek(file, 4) == ZIP:
                         _check_zip(file)
             yield file
