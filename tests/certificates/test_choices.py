@@ -225,6 +225,21 @@ def test_each_row_has_the_time_limit_to_itself(listing, predicting, calling, mon
     assert 0.2 <= spent["d"] < 0.26
 
 
+def test_a_costly_row_after_many_cheap_ones_keeps_the_time_limit(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(enumeration, "perf_counter", lambda: now[0])
+
+    def rule(text):
+        now[0] += 1e-3 * (text == "long")
+        return False
+
+    threat = Choices(lambda text: repeat(text) if text == "long" else [text] * 100)
+    with pytest.warns(UserWarning, match="for row 100:"):
+        result = certify(Rule(rule), ["a"] * 100 + ["long"], threat=threat)
+    assert result.verdict.tolist() == ["robust"] * 100 + ["unknown"]
+    assert 1 <= now[0] < 1.1
+
+
 def test_no_time_tries_one_variant():
     offers = {"a": [], "b": ["bad"], "c": ["ok", "bad"]}
     with pytest.warns(UserWarning, match="for row 2:"):

@@ -160,3 +160,9 @@ def test_variants_that_polars_would_round_are_refused():
     X = CONTAINERS["polars"](rows_from(TIME))
     with pytest.raises(InputError, match="'a' would hold floats beside integers"):
         certify(RobustTreeClassifier().fit(X, Y), X, threat=Choices(lambda row: [{"a": 0.5}]))
+
+
+def test_a_distance_is_refused_where_only_a_larger_radius_would_move_the_integers():
+    X = np.array(rows_from(TIME))
+    with pytest.raises(InputError, match=f"'x0' moves, and holds {TIME} in row 0"):
+        min_distance(RobustTreeClassifier().fit(X, Y), X, threat=Box(0.5, integers=True))

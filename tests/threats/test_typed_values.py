@@ -6,6 +6,8 @@ from functools import cache
 from itertools import product
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 from forests import Given
 from hypothesis import given, settings
@@ -246,3 +248,22 @@ def test_a_row_that_widens_the_table_to_float64_moves_no_other_rows_ends():
     model = u.GibbsClassifier(trees, threat=Box((0, 0.01)), random_state=0)
     narrow, wide = (model.fit(rows, y).predict_proba(X) for rows in (X, X.astype(float)))
     assert narrow.tolist() == wide.tolist()
+
+
+CARRIERS = {
+    "float32 objects": lambda cells: np.array([[np.float32(cell)] for cell in cells], object),
+    "float16 objects": lambda cells: pd.Series(list(map(np.float16, cells)), dtype="O").to_frame(),
+    "arrow decimals": lambda cells: pa.table({"a": cells}),
+}
+
+
+@pytest.mark.parametrize("carry", CARRIERS.values(), ids=CARRIERS)
+def test_no_robust_row_flips_at_a_neighbour_typed_in_its_own_container(carry):
+    below, X, above = (
+        carry([Decimal(cell + step) / 100 for cell in range(100, 300, 2)]) for step in (-1, 0, 1)
+    )
+    model = oracles.RobustTreeClassifier(max_depth=100).fit(X, np.arange(100) // 3 % 2)
+    flips = (model.predict(below) != model.predict(X)) | (model.predict(above) != model.predict(X))
+    robust = certify(model, X, threat=Box(0.01)).verdict == "robust"
+    assert flips.sum() > 20 and robust.sum() > 20
+    assert not robust[flips].any()

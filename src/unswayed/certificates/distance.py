@@ -1,7 +1,7 @@
 """The smallest change that flips each row, bracketed by proofs and witnesses."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from unswayed.columns import Table
 from unswayed.runtime.arrays import Array, Bools, Floats
 from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.threats import Box, NumericThreat, Region
+from unswayed.threats.integers import inexact_integers
 from unswayed.votes.subject import Subject
 
 _CLOSE = 1e-9  # bounds this near, relatively, are as good as equal
@@ -83,6 +84,7 @@ def min_distance(
     claims = Claims.about(np.asarray(subject.predict(X)), y, subject.classes, threat)
     require_faithful(subject, table, claims.prediction)
     region = threat.region(table, claims.moves)
+    region = replace(region, obstacle=inexact_integers(region, growing=True))
     lower, upper, points = _bracket(subject, region, claims, seconds, n_jobs)
     witness = region.decode(points)
     return Distances(

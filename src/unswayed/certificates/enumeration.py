@@ -48,32 +48,37 @@ class _Enumeration:
         """Queue a row and its variants until it is broken. Return their count; None if too late.
 
         A row pays for listing its variants, and for its share of each batch. The clock is the
-        wall's, as a function or a model may wait for another process.
+        wall's, as a function or a model may wait for another process. A row's variants may cost far
+        more than those before, as a long text's do, so only some may wait until they are timed.
         """
         deadline, pace, waiting, count = perf_counter() + time_limit, self._pace(), 0, 0
-        size = self._batch_size()
+        size, untimed = self._batch_size(), _GROWTH * _FIRST_BATCH
         for count, variant in enumerate(chain([self.rows[row]], variants)):
             self._owners.append(row)
             self._variants.append(variant)
             waiting += 1
             short = count > 0 and perf_counter() + waiting * pace >= deadline
-            if short or len(self._variants) >= size:
+            if short or len(self._variants) >= size or waiting >= untimed:
+                if waiting >= untimed:  # earlier rows go apart, or they would share its cost
+                    others = len(self._variants) - waiting
+                    deadline += others * self.ask(others)
                 others, latest = len(self._variants) - waiting, self.ask()
                 deadline += others * latest
                 pace, waiting, size = max(latest, self._pace()), 0, self._batch_size()
+                untimed = max(untimed, _GROWTH * count)
                 if self.broken[row]:
                     break
                 if count > 0 and perf_counter() >= deadline:
                     return None
         return count
 
-    def ask(self) -> float:
-        """Predict the variants that wait, and return the seconds that each took."""
-        if not self._variants:
+    def ask(self, most: int | None = None) -> float:
+        """Predict the variants that wait, or the first so many. Return the seconds each took."""
+        if not (variants := self._variants[:most]):
             return 0.0
         start, subject = perf_counter(), self._subject
-        rows, variants = np.array(self._owners), self._variants
-        self._owners, self._variants = [], []
+        rows = np.array(self._owners[:most])
+        del self._owners[:most], self._variants[:most]
         batch, labels = join_rows(variants, self._X), self._labels[rows]
         lost = class_indices(subject.predict(batch), subject.classes) != labels
         for index in np.flatnonzero(lost):

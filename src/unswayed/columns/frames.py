@@ -187,12 +187,17 @@ class _NarwhalsFrame(Frame):
     def numbers(self) -> Floats:
         if self._types <= {nw.Float64, nw.Int64}:  # a cast costs more than a small table's proof
             return self._frame.to_numpy()
-        if self._types & {nw.Int64, nw.UInt64}:  # Arrow refuses a cast that rounds an integer
-            columns = (
-                c if c.dtype in (nw.Int64, nw.UInt64) else c.cast(nw.Float64) for c in self._columns
-            )
-            return np.stack([column.to_numpy() for column in columns], axis=1, dtype=np.float64)
+        if self._types & {nw.Int64, nw.UInt64, nw.Decimal}:
+            return np.stack(list(map(self._nearest, self._columns)), axis=1, dtype=np.float64)
         return self._frame.select(nw.all().cast(nw.Float64)).to_numpy()
+
+    @staticmethod
+    def _nearest(column: Any) -> Array:
+        """Arrow's cast to float refuses to round an integer, and may miss a decimal's nearest."""
+        if column.dtype in (nw.Int64, nw.UInt64):
+            return column.to_numpy()
+        spelled = column.cast(nw.String) if column.dtype == nw.Decimal else column
+        return spelled.cast(nw.Float64).to_numpy()
 
     def replace(self, columns: dict[int, Array]) -> Any:
         backend = self._frame.implementation

@@ -34,7 +34,11 @@ class Table:
         places = schema.locate(frame, owner)
         flags = np.array([frame.kinds[place] == "flag" for place in places]) & ~schema.categorical
         types = np.where(flags | schema.categorical, "d", np.array(frame.types)[places])
-        return cls(schema, schema.encode(frame, places), flags, frame.native, types=types)
+        points = schema.encode(frame, places)
+        for column, place in enumerate(places):
+            if frame.kinds[place] == "object" and types[column] == "i":
+                types[column] = _type_of_objects(frame.values(place), points[:, column])
+        return cls(schema, points, flags, frame.native, types=types)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -102,6 +106,13 @@ class Table:
                 cells = cells.astype(bool)
             columns[places[position]] = cells
         return frame.replace(columns)
+
+
+def _type_of_objects(cells: list[Any], numbers: Floats) -> str:
+    """The narrowest float among the cells, unless there may be integers that floats round."""
+    kinds = set(map(type, cells))
+    narrow = [np.dtype(kind).char for kind in (np.float16, np.float32) if kind in kinds]
+    return narrow[0] if narrow and not (np.abs(numbers) >= EXACT_INTEGERS).any() else "i"
 
 
 def differing(points: Floats, others: Floats) -> Bools:

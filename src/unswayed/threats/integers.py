@@ -13,11 +13,14 @@ _LARGEST = np.finfo(np.float64).max
 _WHY = "where float64 skips integers, so no proof about it would be exact"
 
 
-def inexact_integers(region: Region) -> str | None:
-    """Why this region cannot be searched, if it cannot. An unlimited move is no obstacle."""
+def inexact_integers(region: Region, *, growing: bool = False) -> str | None:
+    """Why this region cannot be searched, if it cannot. An unlimited move is no obstacle.
+
+    If the offsets are `growing`, one that is now too short to move a whole number will move it.
+    """
     table, moves = region.table, region.scale > 0
     steps = np.maximum(-region.down, region.up)
-    free = np.where(region.whole, steps >= 1, steps > 0) & table.may_hold_integers
+    free = np.where(region.whole & (not growing), steps >= 1, steps > 0) & table.may_hold_integers
     if not (free.any() and region.moving.any()):
         return None
     sizes = np.fmax(np.fmax.reduce(region.points), -np.fmin.reduce(region.points))
