@@ -45,6 +45,8 @@ def payments(tmp_path, monkeypatch):
     for name in ("payments.csv", "test.csv"):
         table.to_csv(name, index=False)
     X.rename_axis("payment").to_csv("today.csv")
+    pins = 'target = "fraud"\nclasses = ["fraud", "ok"]\npoison = 2\ncolumns.amount = "number"'
+    Path("payments.toml").write_text(pins)
     XGBClassifier(n_estimators=3, n_jobs=1).fit(X, fraud).save_model("xgboost.json")
     unswayed.save(unswayed.RobustBaggingClassifier().fit(X, table["fraud"]), "model.npz")
 

@@ -12,7 +12,8 @@ from unswayed.columns import Table
 
 @pytest.fixture
 def in_process():
-    with dask.config.set(scheduler="synchronous"):
+    # While the module's cluster is up, Dask would pick a shuffle that only its workers can run.
+    with dask.config.set({"scheduler": "synchronous", "dataframe.shuffle.method": "tasks"}):
         yield
 
 
