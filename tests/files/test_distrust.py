@@ -345,8 +345,17 @@ def test_thousands_of_digits_are_read(read):
     assert read(lines)[0].X["n"].iloc[0] == 2**53 + 1
 
 
-def test_numbers_among_words_put_no_cap_on_a_table_without_numbers(read):
-    assert read("text,label\n" + "call 1.234,spam\nhello,ok\n" * 10)[1] == 19
+@pytest.mark.parametrize("words", ["192.168.0.1", '"1,2"'])
+def test_marks_among_words_put_no_cap_on_whole_numbers(read, words):
+    assert read("text,n,label\n" + f"{words},100,spam\nhi,1,ok\nho,2,ok\n" * 40)[1] >= 39
+
+
+def test_a_text_with_no_header_may_not_be_named_as_packed(tmp_path):
+    (path := tmp_path / "table.gz").write_text(LIBSVM)
+    with pytest.raises(InputError, match="rename it"):
+        read_table(path, Request(target="label", distrust=Distrust(BUDGET)))
+    path.write_bytes(WAYS["plain"].data())
+    assert len(read_table(path, Request(target="label", distrust=Distrust(BUDGET)))) == 48
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,15 @@ from unswayed.files.tables.libsvm import confirm_format, is_libsvm, read_libsvm
 from unswayed.files.tables.request import Block, Request, listing
 from unswayed.files.tables.spelling import decimal_mark, matcher, text_of
 from unswayed.files.tables.text import read_pieces
-from unswayed.files.tables.unpacking import OLD_EXCEL, PARQUET, ZIP, check_cells, opened, peek
+from unswayed.files.tables.unpacking import (
+    OLD_EXCEL,
+    PARQUET,
+    ZIP,
+    check_cells,
+    is_misnamed,
+    opened,
+    peek,
+)
 from unswayed.runtime.errors import InputError
 
 _PIECE_CHARACTERS = 1 << 22  # small enough that one untidy line slows only its neighbours
@@ -32,10 +40,10 @@ def read_blocks(path: Path, request: Request, size: int | None) -> Iterator[Bloc
         elif peek(file, 4) in (ZIP, OLD_EXCEL):
             yield _read_workbook(file, request)
         else:
-            yield from _read_text(file, request, size)
+            yield from _read_text(file, path, request, size)
 
 
-def _read_text(file: IO[bytes], request: Request, size: int | None) -> Iterator[Block]:
+def _read_text(file: IO[bytes], path: Path, request: Request, size: int | None) -> Iterator[Block]:
     encoding, begin = request.layout.encoding or "UTF-8", file.tell()
     pieces = read_pieces(file, encoding, size or _PIECE_CHARACTERS)
     if request.distrust is not None:
@@ -43,6 +51,11 @@ def _read_text(file: IO[bytes], request: Request, size: int | None) -> Iterator[
         file.seek(begin)
         require_own_lines(file.read(), encoding)
         confirm_format([text for _, text in held], request.distrust)
+        if (request.layout.no_header or is_libsvm(held[0][1])) and is_misnamed(path):
+            raise InputError(
+                f"it is not the {path.suffix} file that its name says, and one line put in front "
+                "could make it one. With --poison, rename it."
+            )
         pieces = iter(held)
     first = next(pieces)
     pieces, start = chain([first], pieces), first[1]

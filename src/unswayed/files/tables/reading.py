@@ -120,10 +120,11 @@ def _confirm_decimal_mark(block: Block, numeric: list[Cells], request: Request) 
     So a file with the other mark lacks all of them, and counting only some gives a safe cap.
     """
     assert request.distrust is not None
-    if request.layout.decimal is not None or not numeric:
+    if request.layout.decimal is not None:
         return
     height = _ROWS_COUNTED + _ROWS_COUNTED_PER_EDIT * request.distrust.budget
-    head = block.doubtful_head(height)
+    parsed = any(block.cells[cells.place].dtype.kind == "f" for cells in numeric)
+    head = block.doubtful_head(height) if parsed or any(map(Cells.is_doubtful, numeric)) else None
     if head is None:
         if not any(cells.is_doubtful() for cells in numeric):
             return  # every number has one reading

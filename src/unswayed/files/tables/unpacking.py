@@ -69,6 +69,15 @@ def opened(path: Path, confirm: Callable[[bytes], None] | None = None) -> Iterat
             raise InputError(f"the compressed file is damaged or cut short ({error}).") from None
 
 
+def is_misnamed(path: Path) -> bool:
+    """Whether the file's name announces a binary format that it does not have."""
+    for magic, endings in _ENDINGS.items():
+        if path.suffix.lower() in endings and path.is_file():
+            with path.open("rb") as file:
+                return file.read(len(magic)) != magic
+    return False
+
+
 def peek(file: IO[bytes], size: int) -> bytes:
     start, head = file.tell(), file.read(size)
     file.seek(start)
