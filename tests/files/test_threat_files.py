@@ -139,6 +139,20 @@ def test_a_percentage_moves_true_and_false_all_the_way_or_not_at_all(tmp_path):
     assert read(tmp_path, 'radius = "100%"', flags) == Box(columns={"member": 1})
 
 
+@pytest.mark.parametrize(
+    ("cells", "share", "radius"),
+    [
+        ([1000000.14, 1000000.23], 50, 0.045),
+        ([0, 1_700_000_000_123], 100, 1_700_000_000_123),
+        (pd.Series([1.1, 3.3], dtype="float32"), 0.7, 0.0154),
+        ([0, 0.30000000000000004], 7, 0.021000000000000005),
+    ],
+)
+def test_a_percentage_is_no_less_than_on_paper(tmp_path, cells, share, radius):
+    threat = read(tmp_path, f'radius = "{share}%"', pd.DataFrame({"a": cells}))
+    assert threat == Box(columns={"a": radius})
+
+
 def test_a_percentage_of_no_range_is_never_silent(tmp_path):
     path, notes, table = tmp_path / "threat.toml", [], X.assign(links=3, empty=float("nan"))
     path.write_text('radius = "50%"')

@@ -1,8 +1,10 @@
 """Threat files: a `Box` in TOML, where a distance may also be a share of its column's range."""
 
+import math
 import os
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
+from decimal import Context, Decimal
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -28,6 +30,7 @@ from unswayed.threats import Box
 from unswayed.threats.ranges import find_columns
 
 KEYS = ("radius", "columns", "bounds", "integers", "max_changes", "movers")
+_EXACT = Context(prec=700, traps=[])  # holds a share of the difference of any two floats
 
 
 def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -203,11 +206,14 @@ def _as_a_table_would(match: Callable[[str], Any], text: str) -> Any:
     return category_of(text) if known is None and text not in BLANKS else known
 
 
-def _range(cells: pd.Series) -> float:
+def _range(cells: pd.Series) -> Decimal:
+    """Largest minus smallest, as they are spelled."""
     if cells.dtype.kind == "b":
-        return 1.0
-    numbers = cells.to_numpy(np.float64, na_value=np.nan)
-    return float(np.nan_to_num(float(np.fmax.reduce(numbers)) - float(np.fmin.reduce(numbers))))
+        return Decimal(1)
+    numbers = cells.dropna().to_numpy(f"f{cells.dtype.itemsize if cells.dtype.kind == 'f' else 8}")
+    if not len(numbers):
+        return Decimal(0)
+    return _EXACT.subtract(Decimal(str(numbers.max())), Decimal(str(numbers.min())))
 
 
 def _distance(value: Any, column: Column, cells: pd.Series) -> Any:
@@ -218,7 +224,10 @@ def _distance(value: Any, column: Column, cells: pd.Series) -> Any:
         raise InputError(f"Column {column.name!r} is categorical, so it has no range for {value}.")
     if cells.dtype.kind == "b":  # nothing lies between true and false
         share = float(np.trunc(share)) + 0.0
-    return float(f"{share * _range(cells):.12g}")  # so that the number printed is the number used
+    exact = _EXACT.multiply(Decimal(f"{share:.15g}"), _range(cells))
+    distance = float(exact)  # its spelling must not fall short of what a person works out
+    short = exact.is_finite() and Decimal(repr(abs(distance))) < exact.copy_abs()
+    return math.nextafter(distance, math.copysign(math.inf, share)) if short else distance
 
 
 def _spelled(value: Any, match: Any) -> Any:

@@ -62,7 +62,8 @@ def movement(rule: Any) -> str:
             f"{cell(old)} to {' or '.join(map(cell, new))}" for old, new in rule.items()
         )
     if isinstance(rule, tuple):
-        return f"{cell(rule[0])} to {'+' * bool(rule[1])}{cell(rule[1])}".replace("inf", "∞")
+        low, high = (cell(end, 17) for end in rule)  # the number printed is the number used
+        return f"{low} to {'+' * bool(rule[1])}{high}".replace("inf", "∞")
     if rule in ("any", float("inf")):
         return "any value"
-    return f"±{cell(rule)}" if rule else "fixed"
+    return f"±{cell(rule, 17)}" if rule else "fixed"

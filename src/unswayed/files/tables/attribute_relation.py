@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
+import numpy as np
 import pandas as pd
 
+from unswayed.files.tables.integers import with_integers
 from unswayed.files.tables.request import Block, Request, quoted
-from unswayed.files.tables.spelling import text_of
+from unswayed.files.tables.spelling import LAST_EXACT, text_of
 from unswayed.runtime.errors import InputError
 
 _START = re.compile(r"(?:\s|%.*\n)*+@relation", re.IGNORECASE)
@@ -53,8 +55,22 @@ def read_arff(text: str, request: Request) -> Block:
                 f"{quoted(lines[line - 1], 120)}"
             )
     cells = pd.DataFrame(list(data.values()), list(data), range(len(attributes)))
+    cells = with_integers(cells, _huge_numbers(cells, lines))
     nominal = {n: "category" for n, (_, kind) in enumerate(attributes) if isinstance(kind, list)}
     return Block(cells.astype(nominal), [text_of(name) for name, _ in attributes])
+
+
+def _huge_numbers(cells: pd.DataFrame, lines: list[str]) -> Iterator[tuple[int, int, str]]:
+    """The row, column and text of each number from 2**53 on, by reading its line again as text."""
+    import arff
+
+    numbers = cells.select_dtypes(float)
+    huge = np.abs(numbers.to_numpy(float)) >= LAST_EXACT
+    rows = np.flatnonzero(huge.any(axis=1)).tolist()
+    header = ["@relation r", *(f"@attribute c{place} string" for place in cells), "@data"]
+    again = [lines[line - 1].rstrip(", \t") for line in cells.index[rows]]
+    for row, texts in zip(rows, arff.load(header + again)["data"] if rows else (), strict=True):
+        yield from ((row, place, texts[place]) for place in numbers.columns[huge[row]])
 
 
 def _without_comment(line: str) -> str:

@@ -154,11 +154,12 @@ class Cells:
         column = self._column
         if column.dtype.kind == "b":
             return column.array
-        if column.dtype.kind in "iu" and column.hasnans and (column.abs() >= LAST_EXACT).any():
+        plain = isinstance(column.dtype, np.dtype)
+        if column.dtype.kind in "iu" and not plain and (column.abs() >= LAST_EXACT).any():
             return column.array
         if column.dtype.kind in "fiu":
-            plain = isinstance(column.dtype, np.dtype) and column.dtype.kind != "f"
-            numbers = column.to_numpy() if plain else column.to_numpy(np.float64, na_value=np.nan)
+            floats = f"f{column.dtype.itemsize if column.dtype.kind == 'f' else 8}"  # as in U(x)
+            numbers = column.to_numpy() if plain else column.to_numpy(floats, na_value=np.nan)
         else:
             numbers = self._parse(or_categorical)[self._codes]
             words = {text.lower() for text in set(self._texts) - MISSING_NUMBERS}
@@ -171,13 +172,20 @@ class Cells:
         return numbers
 
     def _huge_integers(self, numbers: Floats) -> Array | None:
-        """The cells as Python's integers, if all are whole and float64 may have rounded some."""
+        """The cells as Python's integers, if all are whole and float64 may have rounded some.
+
+        Among other numbers, only the integers that float64 does round are kept as such.
+        """
         if not LAST_EXACT <= np.fmax.reduce(np.abs(numbers), initial=0) < np.inf:
             return None
         used = np.unique(self._codes[~np.isnan(numbers)])
         exact = np.full(len(self._texts), None)
         exact[used] = [spelling.integer_in(self._figures[n], self._mark_of(n)) for n in used]
-        return None if None in exact[used] else exact[self._codes]
+        if None not in exact[used]:
+            return exact[self._codes]
+        whole, floats = exact[self._codes], numbers.astype(object)
+        rounded = pd.notna(whole) & (whole != floats)
+        return np.where(rounded, whole, floats) if rounded.any() else None
 
     def _parse(self, or_categorical: bool) -> Floats:
         """The number in each distinct cell."""

@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from unswayed.files.tables.distrust import Distrust
+from unswayed.files.tables.integers import with_integers
 from unswayed.files.tables.request import Block, Request
+from unswayed.files.tables.spelling import LAST_EXACT
 from unswayed.files.tables.unpacking import check_cells
 from unswayed.runtime.arrays import Array, Floats, Ints
 from unswayed.runtime.errors import InputError
@@ -98,9 +100,15 @@ def read_libsvm(text: str, line: int, request: Request) -> Block:
             "To let an attacker add and remove entries, pass --missing 0."
         )
     cells[entries.row[kept], 1 + entries.col[kept] - first] = entries.data[kept]
-    if request.schema is not None and not (request.target or request.id or request.layout.drop):
-        return Block(pd.DataFrame(cells[:, 1:], list(rows)), names)
-    return Block(pd.DataFrame(cells, list(rows)), ["label", *names])
+    unlabelled = not (request.target or request.id or request.layout.drop)
+    skip = int(request.schema is not None and unlabelled)
+    huge, lines = kept & (np.abs(entries.data) >= LAST_EXACT), list(rows.values())
+    written = (
+        (row, 1 - skip + index - first, re.findall(rf"\s0*{index}:([^\s#]+)", lines[row])[0])
+        for row, index in zip(entries.row[huge].tolist(), entries.col[huge].tolist(), strict=True)
+    )
+    frame = with_integers(pd.DataFrame(cells[:, skip:], list(rows)), written)
+    return Block(frame, ["label", *names][skip:])
 
 
 def _training_columns(indices: Ints, request: Request) -> tuple[int, list[str]]:
