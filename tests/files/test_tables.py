@@ -291,7 +291,7 @@ def test_numbers_are_correctly_rounded(read, spell):
     numbers = random.normal(size=500) * 10.0 ** random.integers(-300, 300, 500)
     texts = [*map(repr, numbers.tolist()), "9007199254740993", "0.1000000000000000124900090270330"]
     rows = read("a;label\n" + "".join(f"{spell(text)};x\n" for text in texts))
-    assert rows.X["a"].astype(float).tolist() == [float(text) for text in texts]
+    assert rows.X["a"].tolist() == [float(text) for text in texts]
 
 
 def test_a_column_keeps_its_spelling_when_words_start_far_down(read, monkeypatch):

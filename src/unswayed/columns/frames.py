@@ -179,6 +179,8 @@ class _NarwhalsFrame(Frame):
         return list(self._frame.iter_columns())
 
     def cells(self, position: int) -> Any:
+        if self._columns[position].dtype in (nw.Int128, nw.UInt128):  # NumPy has no such type
+            return np.array(self.values(position), object)
         return self._columns[position].to_numpy()
 
     def values(self, position: int) -> list[Any]:

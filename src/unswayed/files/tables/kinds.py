@@ -174,7 +174,8 @@ class Cells:
     def _huge_integers(self, numbers: Floats) -> Array | None:
         """The cells as Python's integers, if all are whole and float64 may have rounded some.
 
-        Among other numbers, only the integers that float64 does round are kept as such.
+        Among other numbers, only the integers that float64 does round are kept as such. A column
+        of mostly fractions is one of floats, unless its rows are for a model to be proven on.
         """
         if not LAST_EXACT <= np.fmax.reduce(np.abs(numbers), initial=0) < np.inf:
             return None
@@ -184,6 +185,8 @@ class Cells:
         if None not in exact[used]:
             return exact[self._codes]
         whole, floats = exact[self._codes], numbers.astype(object)
+        if self.request.schema is None and 2 * pd.notna(whole).sum() < pd.notna(numbers).sum():
+            return None
         rounded = pd.notna(whole) & (whole != floats)
         return np.where(rounded, whole, floats) if rounded.any() else None
 
