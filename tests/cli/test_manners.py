@@ -136,7 +136,8 @@ def test_output_that_is_one_byte_short_of_room_is_an_error(run, line, unbuffered
             [sys.executable, "-m", "unswayed", *line.split()],
             stdout=out,
             stderr=log,
-            env={**os.environ, "PYTHONUNBUFFERED": unbuffered},
+            # Under the limit, Python itself would leave cut bytecode files for later tests.
+            env={**os.environ, "PYTHONUNBUFFERED": unbuffered, "PYTHONDONTWRITEBYTECODE": "1"},
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
         )
     assert ended.returncode == 4
