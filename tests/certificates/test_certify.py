@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 from dataclasses import dataclass
 from itertools import count
@@ -134,10 +135,13 @@ def test_a_row_out_of_time_is_unknown():
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_stops_a_search_that_has_no_time_limit(n_jobs):
+def test_ctrl_c_stops_a_search_that_has_no_time_limit(request, n_jobs):
     model, X = hard_model(), np.zeros((2, 80))
     certify(model, X, threat=Box(1), time_limit=0)
     before = set(threading.enumerate())
+    # A shell starts its background jobs with Ctrl-C ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     threading.Timer(0.2, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         certify(model, X, threat=Box(1), time_limit=None, n_jobs=n_jobs)
