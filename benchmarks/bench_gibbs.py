@@ -29,7 +29,7 @@ def run(bench):
     )
     noise = np.random.default_rng(0).normal(size=(N_ROWS, N_COLUMNS))
     y = noise[:, : N_COLUMNS // 2].sum(axis=1) > 0
-    model = GibbsClassifier("stumps", budget=1000, classes=[0, 1]).fit(noise[:100], y[:100])
+    model = GibbsClassifier("stumps", budget=1000, classes=[False, True]).fit(noise[:100], y[:100])
     for name, shape in COLUMNS.items():
         X = shape(noise)
         by_column = np.ascontiguousarray(X.T)

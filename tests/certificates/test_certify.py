@@ -140,8 +140,8 @@ def test_ctrl_c_stops_a_search_that_has_no_time_limit(request, n_jobs):
     certify(model, X, threat=Box(1), time_limit=0)
     before = set(threading.enumerate())
     # A shell starts its background jobs with Ctrl-C ignored.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     threading.Timer(0.2, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         certify(model, X, threat=Box(1), time_limit=None, n_jobs=n_jobs)
