@@ -1,5 +1,4 @@
 PYTHON ?= python3
-NEWEST_PYTHON ?= python3.13
 BIN := .venv/bin
 OLDEST := .venv/oldest
 NEWEST := .venv/newest
@@ -36,8 +35,8 @@ test-oldest:
 	$(OLDEST)/bin/pip install -q -c $(OLDEST)/pins ".[dev]"
 	$(OLDEST)/bin/pytest -q -n 2
 
-# The tests again, on a current Python and the newest release of every dependency.
+# The tests again, in a new environment with the newest release of every dependency.
 test-newest:
-	$(NEWEST_PYTHON) -m venv --clear $(NEWEST)
+	$(PYTHON) -m venv --clear $(NEWEST)
 	$(NEWEST)/bin/pip install -q ".[dev]"
 	$(NEWEST)/bin/pytest -q -n 2

@@ -69,7 +69,7 @@ def generated_reviews(count=200):
 
 
 def models(threat, n_estimators):
-    plain = make_pipeline(TfidfVectorizer(), LogisticRegression(C=10, solver="liblinear"))
+    plain = make_pipeline(TfidfVectorizer(), LogisticRegression(alpha=0.1))
     augmented = AugmentedClassifier(plain, threat=threat)
     bagged = RobustBaggingClassifier(augmented, n_estimators=n_estimators, random_state=0)
     return {"ordinary": plain, "augmented": augmented, "bagged": bagged}

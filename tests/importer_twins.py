@@ -5,7 +5,6 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-import sklearn
 import xgboost
 from twins import around, box_points
 
@@ -16,7 +15,7 @@ from unswayed.votes.importers.fields import minor
 
 COLOURS = ["blue", "green", "red", "tan"]
 SIZES = [2, 4, 8]
-SKLEARN, XGBOOST = minor(sklearn.__version__), minor(xgboost.__version__)
+XGBOOST = minor(xgboost.__version__)
 
 
 def numbers(seed=0, n_classes=2, missing=0.0, n_rows=200):

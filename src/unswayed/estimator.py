@@ -49,7 +49,7 @@ class Sample:
             )
         return self.threat.region(self.table, self.moves).scaled(1 + self.tolerance)
 
-    def take(self, rows: Ints, weights: Floats | None = None) -> "Sample":
+    def take(self, rows: Ints, weights: Floats | None = None) -> Sample:
         """These rows, by position, with their own weights unless others are given."""
         weights = self.weights[rows] if weights is None else weights
         return replace(self, table=self.table.take(rows), labels=self.labels[rows], weights=weights)

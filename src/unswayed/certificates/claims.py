@@ -20,7 +20,7 @@ class Claims:
     moves: Bools
 
     @classmethod
-    def about(cls, prediction: Array, y: Any, classes: Array, threat: Threat) -> "Claims":
+    def about(cls, prediction: Array, y: Any, classes: Array, threat: Threat) -> Claims:
         """Each row should keep its true label, or without `y` its prediction."""
         predicted = class_indices(prediction, classes)
         if y is None:

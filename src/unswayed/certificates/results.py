@@ -51,7 +51,7 @@ class Certificates:
 
     def attacked_columns(self) -> pd.Series:
         """For each column that attacks use, the share of them that change it, highest first."""
-        attacks = max(1, self.changed.any(axis=1).sum())
+        attacks = max(1, int(self.changed.any(axis=1).sum()))
         shares = pd.Series(self.changed.sum(axis=0) / attacks, self.columns, name="share")
         return shares[shares > 0].sort_values(ascending=False, kind="stable")
 

@@ -1,7 +1,7 @@
 """Other libraries' models on sparse rows, which are proven as the dense rows they stand for."""
 
 from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,8 @@ from scipy.sparse import issparse
 from unswayed.certificates.results import Certificates
 from unswayed.certificates.subjects import subject_of
 from unswayed.votes.subject import Subject
-
-if TYPE_CHECKING:
-    from unswayed.votes.importers.sparse_rows import SparseRows
+lazy from unswayed.votes.importers import import_model
+lazy from unswayed.votes.importers.sparse_rows import SparseRows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,22 +26,18 @@ class SparseCertificates(Certificates):
         return Certificates.to_frame(replace(self, witness=dense))
 
 
-def open_rows(model: Any, X: Any, opaque: bool = False) -> tuple[Subject, Any, "SparseRows | None"]:
+def open_rows(model: Any, X: Any, opaque: bool = False) -> tuple[Subject, Any, SparseRows | None]:
     """The model's subject, the rows that it takes and, if X is sparse, the way back to that."""
     # LightGBM's CVBooster has every attribute, but its class has not.
     if hasattr(type(model), "as_subject"):
         return subject_of(model, X), X, None
-    from unswayed.votes.importers import import_model
-
     if not issparse(X):
         return import_model(model, X, opaque=opaque), X, None
-    from unswayed.votes.importers.sparse_rows import SparseRows
-
     rows = SparseRows.of(model, X, opaque=opaque)
     return rows.subject, rows.dense, rows
 
 
-def with_sparse_witness(found: Certificates, rows: "SparseRows | None") -> Certificates:
+def with_sparse_witness(found: Certificates, rows: SparseRows | None) -> Certificates:
     if rows is None:
         return found
     parts = {part.name: getattr(found, part.name) for part in fields(found)}

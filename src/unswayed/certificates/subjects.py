@@ -9,6 +9,7 @@ from unswayed.columns import Table
 from unswayed.runtime.arrays import Array
 from unswayed.runtime.errors import InputError
 from unswayed.votes.subject import Subject
+lazy from unswayed.votes.importers import import_model  # our own models need none of it
 
 
 def subject_of(model: Any, X: Any, *, opaque: bool = False) -> Subject:
@@ -18,8 +19,6 @@ def subject_of(model: Any, X: Any, *, opaque: bool = False) -> Subject:
     """
     if hasattr(model, "as_subject"):
         return model.as_subject()
-    from unswayed.votes.importers import import_model  # spares our own models the import time
-
     return import_model(model, X, opaque=opaque)
 
 

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+lazy from sklearn.datasets import load_breast_cancer
+
 import unswayed
 from unswayed.cli import terminal
 from unswayed.cli.audit_view import audit_data, show_audit
@@ -32,8 +34,6 @@ from unswayed.report.words import count
 def demo(
     report: Path | None, time_limit: float, attacker: Attacker, training: Training, running: Running
 ) -> Exit:
-    from sklearn.datasets import load_breast_cancer
-
     if not attacker.evades and attacker.poison is None:
         attacker = replace(attacker, epsilon="10%")
     learner = learner_for(attacker, training)

@@ -26,6 +26,15 @@ from unswayed.cli.options import (
     TrainingOptions,
 )
 from unswayed.files.layout import Layout
+lazy from unswayed.cli import (
+    attacking,
+    auditing,
+    fitting,
+    pinning,
+    predicting,
+    reproducing,
+    verifying,
+)
 
 app = App(
     name="unswayed",
@@ -66,8 +75,6 @@ def demo(
     report
         Also write a self-contained HTML report.
     """
-    from unswayed.cli import auditing
-
     return auditing.demo(report, time_limit, attacker, training, running)
 
 
@@ -114,8 +121,6 @@ def audit(
     classes
         All the labels there are, separated by commas.
     """
-    from unswayed.cli import auditing, pinning
-
     files = auditing.Files(table, test, report, write_spec)
     pins = pinning.Pins(target, classes, spec)
     return auditing.audit(
@@ -162,8 +167,6 @@ def fit(
     id
         A column that identifies rows, and is not learnt from.
     """
-    from unswayed.cli import fitting, pinning
-
     pins = pinning.Pins(target, classes, spec)
     return fitting.fit(table, pins, output, id, attacker, training, layout, running)
 
@@ -198,8 +201,6 @@ def predict(
     id
         A column to copy to the output.
     """
-    from unswayed.cli import predicting
-
     return predicting.predict(model, table, output, id, index_base, time_limit, layout, running)
 
 
@@ -245,8 +246,6 @@ def verify(
     id
         A column to copy to those files.
     """
-    from unswayed.cli import verifying
-
     files = verifying.Files(model, table, output, witnesses)
     return verifying.verify(
         files, target, classes, id, min_accuracy, time_limit, attacker, conventions, layout, running
@@ -295,8 +294,6 @@ def attack(
     output
         Write the rows to this CSV file, not to standard output.
     """
-    from unswayed.cli import attacking
-
     files = attacking.Files(table, test, model, output)
     return attacking.attack(files, target, row, kind, attacker, training, layout, running)
 
@@ -323,6 +320,4 @@ def reproduce(
     jobs
         Experiments to run at once. By default, one for each core.
     """
-    from unswayed.cli import reproducing
-
     return reproducing.reproduce(names, output, quick, json, jobs)

@@ -26,7 +26,7 @@ class Amount:
     percent: bool
 
     @classmethod
-    def parse(cls, text: str, option: str, examples: str) -> "Amount":
+    def parse(cls, text: str, option: str, examples: str) -> Amount:
         try:
             number = Fraction(repr(float(text.strip().removesuffix("%"))))
         except ValueError:

@@ -98,7 +98,7 @@ class FitCommand:
         problem: Problem,
         attacker: Attacker,
         training: Training,
-    ) -> "FitCommand":
+    ) -> FitCommand:
         """The command with these options and, for the attacker's percentages, the problem's."""
         options = {**options, "poison": attacker.poison and problem.budget}
         labels = list(map(str, problem.classes or labels_of(problem.y)))

@@ -90,7 +90,7 @@ class Problem:
         training: Training,
         layout: Layout,
         classes: Sequence[Any] | None,
-    ) -> "Problem":
+    ) -> Problem:
         """Percentages of a range are of the reference's if there is one, and else of the rows'."""
         assert rows.y is not None
         schema, present = Schema.infer(rows.X), labels_of(rows.y)

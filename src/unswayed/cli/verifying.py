@@ -24,6 +24,7 @@ from unswayed.report.audit import accuracy_of, majority_of
 from unswayed.report.witnesses import in_few_digits
 from unswayed.report.words import percent
 from unswayed.threats import Box, NumericThreat, Threat
+lazy from unswayed.cli.booster_tables import open_booster, read_for_booster
 
 _COLUMNS_SHOWN = 5
 
@@ -47,7 +48,7 @@ class _Saved:
     @classmethod
     def open(
         cls, path: Path, classes: str | None, conventions: Conventions, layout: Layout
-    ) -> "_Saved":
+    ) -> _Saved:
         with path.open("rb") as file:
             ours = file.read(2) == b"PK"
         if ours:
@@ -60,8 +61,6 @@ class _Saved:
                 )
             model = unswayed.load(path)
             return cls(model, model.schema_, model.classes_.tolist(), model.threat_)
-        from unswayed.cli.booster_tables import open_booster
-
         booster = open_booster(path, conventions, layout)
         labels = (
             booster.classes_.tolist()
@@ -72,12 +71,10 @@ class _Saved:
             raise UsageError(f"--classes must name {len(booster.classes_)} different labels.")
         return cls(booster, booster.schema, labels, None)
 
-    def read(self, path: Path, request: Request, conventions: Conventions) -> tuple["_Saved", Rows]:
+    def read(self, path: Path, request: Request, conventions: Conventions) -> tuple[_Saved, Rows]:
         """The table, and the model as it reads that table."""
         if self.threat is not None:
             return self, read_table(path, request)
-        from unswayed.cli.booster_tables import read_for_booster
-
         booster, rows = read_for_booster(self.model, path, request, conventions)
         return replace(self, model=booster), rows
 

@@ -91,7 +91,7 @@ class Schema:
     named: bool = False
 
     @classmethod
-    def infer(cls, X: Any, buckets: int = 0) -> "Schema":
+    def infer(cls, X: Any, buckets: int = 0) -> Schema:
         """Text and categorical columns are categorical; numbers and Booleans are numeric."""
         frame = open_frame(X)
         columns = []

@@ -26,7 +26,7 @@ class Table:
     types: Array | None = None  # of the user's columns, as in `Frame.types`; None for all float64
 
     @classmethod
-    def read(cls, X: Any, schema: Schema, owner: str = "the model") -> "Table":
+    def read(cls, X: Any, schema: Schema, owner: str = "the model") -> Table:
         """Encode X. Errors call whoever expects these columns `owner`."""
         if not schema.columns:
             return cls(schema, np.empty((count_rows(X), 0)), np.empty(0, bool), X)
@@ -48,7 +48,7 @@ class Table:
         """The rows as the user gave them."""
         return self._origin if self._rows is None else take_rows(self._origin, self._rows)
 
-    def take(self, rows: Ints) -> "Table":
+    def take(self, rows: Ints) -> Table:
         """These rows, by position; repeats are allowed."""
         original = rows if self._rows is None else self._rows[rows]
         return replace(self, points=self.points[rows], _rows=original)

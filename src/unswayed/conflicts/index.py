@@ -24,7 +24,7 @@ class Index(NamedTuple):
     budget: float  # the greatest of any row
 
     @classmethod
-    def of(cls, shapes: Shapes, rows: Ints) -> "Index":
+    def of(cls, shapes: Shapes, rows: Ints) -> Index:
         n_leaves = 1 << max(0, (len(rows) - 1) // _LEAF_ROWS).bit_length()
         starts = np.arange(n_leaves + 1) * len(rows) // n_leaves
         rows = rows[np.argsort(shapes.labels[rows], kind="stable")]
@@ -39,7 +39,7 @@ class Index(NamedTuple):
         ends = np.stack([shapes.low[rows], shapes.high[rows]], axis=1)
         return cls(rows, starts, leaf, ends, hulls, label, float(shapes.budgets[rows].max()))
 
-    def stock(self) -> "Stock":
+    def stock(self) -> Stock:
         """All of the rows, to be taken out one by one."""
         counts = _by_node(np.add, np.ones(len(self.rows), np.int64), self.starts)
         return Stock(np.ones(len(self.rows), bool), counts)

@@ -29,7 +29,7 @@ class Shapes(NamedTuple):
     swap_of: Ints  # for each column, its place among the columns with swaps, or -1
 
     @classmethod
-    def of(cls, region: Region, labels: Ints) -> "Shapes":
+    def of(cls, region: Region, labels: Ints) -> Shapes:
         points, low, high = (
             np.where(np.isnan(cells), np.inf, cells)
             for cells in (region.points, *region.ends(slice(None)))

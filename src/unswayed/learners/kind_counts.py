@@ -28,7 +28,7 @@ class KindCounts:
     declared: Bools  # its type is `category`
 
     @classmethod
-    def of(cls, table: Table) -> "KindCounts":
+    def of(cls, table: Table) -> KindCounts:
         """Count a table whose schema was inferred from it."""
         missing, text = np.isnan(table.points), table.schema.categorical
         empty = missing.sum(axis=0) if missing.any() else np.zeros(len(text), np.int64)
@@ -40,7 +40,7 @@ class KindCounts:
         declared = declared_columns(table.source) if text.any() else text
         return cls(len(table) - words - empty, words, empty, declared)
 
-    def __add__(self, other: "KindCounts") -> "KindCounts":
+    def __add__(self, other: KindCounts) -> KindCounts:
         sums = self.numbers + other.numbers, self.words + other.words, self.empty + other.empty
         return KindCounts(*sums, self.declared & other.declared)
 

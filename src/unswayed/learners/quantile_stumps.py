@@ -28,7 +28,7 @@ class StumpFeatures:
     centre: Floats
     scale: Floats
 
-    def take(self, which: Ints | Bools) -> "StumpFeatures":
+    def take(self, which: Ints | Bools) -> StumpFeatures:
         return StumpFeatures(self.stumps.take(which), self.centre[which], self.scale[which])
 
 

@@ -1,5 +1,15 @@
 """Robust ERM oracles, each an estimator in its own right."""
 
-import lazy_loader
+lazy from unswayed.oracles.attack_driven import AttackDrivenClassifier
+lazy from unswayed.oracles.augmented import AugmentedClassifier
+lazy from unswayed.oracles.finite import FiniteClassifier
+lazy from unswayed.oracles.linear import RobustLinearClassifier
+lazy from unswayed.oracles.tree import RobustTreeClassifier
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "AttackDrivenClassifier",
+    "AugmentedClassifier",
+    "FiniteClassifier",
+    "RobustLinearClassifier",
+    "RobustTreeClassifier",
+]

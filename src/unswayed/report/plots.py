@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
+lazy from matplotlib import pyplot  # it picks a backend, which a given axes has no need of
 
 from unswayed.certificates import Certificates, certify, min_distance
 from unswayed.columns import count_rows, take_rows
@@ -156,8 +157,6 @@ def _threat_for(models: dict[str, Any], threat: Any) -> NumericThreat:
 def _axes(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
-    from matplotlib import pyplot  # it picks a backend, which a given axes has no need of
-
     return pyplot.subplots(layout="constrained")[1]
 
 

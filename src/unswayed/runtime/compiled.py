@@ -4,17 +4,15 @@ import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numba.extending
 
 from unswayed.runtime.cache import SafeCache
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls."""
     # numba's cache notices changes to this function's file only, so its key, the function's
     # name, also carries a digest of the other files whose kernels it can call.
@@ -28,7 +26,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def subkernel(function: Function) -> Function:
+def subkernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call and that allocates no array.
 
     It has no Python wrapper and counts no references, so it compiles and runs faster.

@@ -8,7 +8,7 @@ from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
@@ -16,16 +16,13 @@ from joblib.parallel import get_active_backend
 
 from unswayed.runtime.arrays import Array
 
-Shared = TypeVar("Shared")
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Rows = Any  # has a length, and `take` for some of them by position
 
 _ROWS_PER_BLOCK = 1_000
 _job = threading.local()
 
 
-def run_jobs(
+def run_jobs[Shared, Item, Result](
     function: Callable[[Shared, Item], Result],
     shared: Shared,
     items: Iterable[Item],
@@ -55,7 +52,7 @@ def by_rows(function: Callable[[Rows], Array], rows: Rows, n_jobs: int | None) -
     return np.concatenate(_run_on_threads(lambda b: function(rows.take(b)), blocks, workers))
 
 
-def _run_on_threads(
+def _run_on_threads[Item, Result](
     function: Callable[[Item], Result], items: list[Item], workers: int
 ) -> list[Result]:
     """The caller is one of the workers, as waking it would cost more than many of our jobs take.
@@ -98,7 +95,7 @@ def stop_if_cancelled() -> None:
         raise CancelledError
 
 
-def _run_on_cluster(
+def _run_on_cluster[Shared, Item, Result](
     client: Any, function: Callable[[Shared, Item], Result], shared: Shared, items: list[Item]
 ) -> list[Result]:
     """The shared data is a task of its own, so each worker fetches it once and it can be made
@@ -127,5 +124,7 @@ def _seceded() -> AbstractContextManager[Any]:
     return worker_client()
 
 
-def _apply(function: Callable[[Shared, Item], Result], item: Item, shared: Shared) -> Result:
+def _apply[Shared, Item, Result](
+    function: Callable[[Shared, Item], Result], item: Item, shared: Shared
+) -> Result:
     return function(shared, item)

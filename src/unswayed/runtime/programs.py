@@ -51,7 +51,7 @@ class Program:
         self._at_least.append(at_least)
         return len(self.at_most) - 1
 
-    def copy(self) -> "Program":
+    def copy(self) -> Program:
         twin = Program()
         vars(twin).update({name: copy(value) for name, value in vars(self).items()})
         return twin

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 from io import BytesIO
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+lazy from matplotlib.figure import Figure
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from unswayed.theory.figures import draw
 
 
 @dataclass(frozen=True)
@@ -82,10 +81,8 @@ class Result:
         order = ["panel", "curve", "x_is", "x", "y_is", "y", "y_low", "y_high"]
         return pd.concat(frames, ignore_index=True)[order]
 
-    def figure(self) -> "Figure":
+    def figure(self) -> Figure:
         """A new matplotlib figure, which pyplot does not track."""
-        from unswayed.theory.figures import draw
-
         return draw(self)
 
     def files(self) -> dict[str, bytes]:

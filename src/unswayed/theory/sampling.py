@@ -3,15 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from unswayed.runtime.arrays import Floats
 from unswayed.theory.results import Curve
-
-Size = TypeVar("Size")
 
 _RESAMPLES = 400
 
@@ -23,7 +21,7 @@ class Trials:
     random: np.random.Generator
     quick: bool
 
-    def pick(self, quick: Size, full: Size) -> Size:
+    def pick[Size](self, quick: Size, full: Size) -> Size:
         return quick if self.quick else full
 
     def seed(self) -> int:

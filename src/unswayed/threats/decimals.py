@@ -39,7 +39,8 @@ def products(factors: Floats, offsets: Floats) -> Floats:
     scaled = np.empty(offsets.shape)
     if _products(factors.ravel(), offsets.ravel(), scaled.ravel()):
         cells = np.isnan(scaled)
-        scaled[cells] = list(map(multiply_slowly, factors[cells].tolist(), offsets[cells].tolist()))
+        cases = factors[cells].tolist(), offsets[cells].tolist()
+        scaled[cells] = list(map(multiply_slowly, *cases, strict=True))
     return scaled
 
 

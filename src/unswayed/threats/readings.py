@@ -57,7 +57,7 @@ def furthest(x: Floats, offsets: Floats, moves: Bools, grids: Array) -> Floats:
         cases = (
             np.broadcast_to(a, ends.shape)[cells].tolist() for a in (x, offsets, grids["bytes"])
         )
-        ends[cells] = list(map(_furthest_slowly, *cases))
+        ends[cells] = list(map(_furthest_slowly, *cases, strict=True))
     return ends
 
 

@@ -140,7 +140,7 @@ class Region:
         options[np.arange(len(self)), self.slots(column)] = True
         return options
 
-    def take(self, rows: Ints) -> "Region":
+    def take(self, rows: Ints) -> Region:
         """The regions of these rows, by position."""
         swaps = {j: replace(swaps, group=swaps.group[rows]) for j, swaps in self.swaps.items()}
         part = replace(self, table=self.table.take(rows), scale=self.scale[rows], swaps=swaps)
@@ -151,7 +151,7 @@ class Region:
             vars(part)["budgets"] = self.budgets[rows]
         return part
 
-    def scaled(self, factor: float | Floats) -> "Region":
+    def scaled(self, factor: float | Floats) -> Region:
         """Offsets and ball radii times a factor, which may differ by row."""
         return replace(self, scale=self.scale * factor)
 

@@ -26,7 +26,7 @@ class Ruler:
     constant: float
 
     @classmethod
-    def unit(cls) -> "Ruler":
+    def unit(cls) -> Ruler:
         """Every row has length 1."""
         return cls(Stumps.none(), np.empty(0), np.empty((0, 0)), 1.0)
 

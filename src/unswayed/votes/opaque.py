@@ -34,7 +34,7 @@ class Opaque(Vote):
             subject, frame = import_model(self.estimator, table.source), open_frame(table.source)
             copied = subject.vote.predict(Table.read(table.source, subject.schema))
             places = subject.schema.locate(frame)
-        except (TypeError, ValueError):  # a kind of model that cannot be verified
+        except TypeError, ValueError:  # a kind of model that cannot be verified
             return None
         alike = (
             places == table.schema.locate(frame)

@@ -38,7 +38,7 @@ class StumpMajority(Vote):
     bias: Ints
 
     @classmethod
-    def join(cls, parts: Sequence["StumpMajority"]) -> "StumpMajority":
+    def join(cls, parts: Sequence[StumpMajority]) -> StumpMajority:
         """All the parts' members, in order."""
         if len(parts) == 1:
             return parts[0]
@@ -68,7 +68,7 @@ class StumpMajority(Vote):
         ends = self.stumps.low, self.stumps.high
         with np.errstate(over="ignore"):
             narrow = ends[0].astype(np.float32), ends[1].astype(np.float32)
-        return narrow if all(map(np.array_equal, ends, narrow)) else ends
+        return narrow if all(map(np.array_equal, ends, narrow, strict=True)) else ends
 
     def scores(self, table: Table) -> Floats:
         return np.vstack([self.counts(table.points[rows]) for rows in _blocks(len(table))])

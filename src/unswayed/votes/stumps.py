@@ -22,13 +22,13 @@ class Stumps:
     high: Floats
 
     @classmethod
-    def none(cls) -> "Stumps":
+    def none(cls) -> Stumps:
         return cls(np.empty(0, np.int32), np.empty(0), np.empty(0))
 
     def __len__(self) -> int:
         return len(self.column)
 
-    def take(self, which: Ints | Bools | slice) -> "Stumps":
+    def take(self, which: Ints | Bools | slice) -> Stumps:
         return Stumps(self.column[which], self.low[which], self.high[which])
 
     def accepts(self, values: Floats) -> Bools:

@@ -34,7 +34,7 @@ def trim(
         lost = loses(rows, np.where(ranks[rows] < middle[:, None], points[rows], x[rows]))
         enough[rows[lost]], too_few[rows[~lost]] = middle[lost], middle[~lost]
     points = np.where(ranks < enough[:, None], points, x)
-    for back in range(2, min(singly + 1, enough.max(initial=0)) + 1):
+    for back in range(2, min(singly + 1, int(enough.max(initial=0))) + 1):
         stop_if_cancelled()
         rows = np.flatnonzero(enough >= back)
         columns, fewer = order[rows, enough[rows] - back], points[rows]

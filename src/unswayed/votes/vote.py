@@ -31,7 +31,7 @@ class Search:
     points: Floats
 
     @classmethod
-    def undecided(cls, region: Region, n_classes: int) -> "Search":
+    def undecided(cls, region: Region, n_classes: int) -> Search:
         """Nothing proven and nothing found, in arrays that a search may fill in.
 
         Every search starts here, so none is made of a region that floats misrepresent.
@@ -78,7 +78,7 @@ class Vote(ABC):
         """
 
     @classmethod
-    def majority_of(cls, members: Sequence["Vote"]) -> "Vote | None":
+    def majority_of(cls, members: Sequence[Vote]) -> Vote | None:
         """The members' majority in a form that is verified as a whole, if this kind has one."""
         return None
 

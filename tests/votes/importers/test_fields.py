@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import sklearn
 import xgboost
-from importer_twins import XGBOOST, assert_enumerated, mixed, numbers
+from importer_twins import XGBOOST, assert_enumerated, assert_verdicts, mixed, numbers
 from sklearn import ensemble, linear_model, preprocessing, svm
 from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -158,6 +158,30 @@ def test_dart_files_of_each_layout_keep_their_weights_or_are_refused(layout, tmp
         assert_enumerated(path, X, y, model.predict)
     else:
         assert_refused(path, rf"weight_drop.*Install version {layout}")
+
+
+@pytest.mark.parametrize("layout", ["3.4", "3.5", "both"])
+def test_text_categories_of_each_layout_keep_their_names_or_are_refused(layout, tmp_path):
+    X, y = mixed()
+    X["the colour"] = X["the colour"].astype("category")
+    X = X.drop(columns="size")
+    model, path = xgb(enable_categorical=True).fit(X, y), tmp_path / "model.json"
+    saved = json.loads(model.get_booster().save_raw("json"))
+    keys = {"3.4": ["values"], "3.5": ["utf8_bytes"], "both": ["values", "utf8_bytes"]}[layout]
+    for entry in saved["learner"]["gradient_booster"]["model"]["cats"]["enc"]:
+        text = entry.pop("utf8_bytes" if "utf8_bytes" in entry else "values")
+        entry.update(dict.fromkeys(keys, text))
+    path.write_text(json.dumps({**saved, "version": [3, 4 if layout == "3.4" else 5, 0]}))
+    if layout == "both":
+        assert_refused(path, "category list.*'values'", X)
+    elif layout == "3.5" and XGBOOST < (3, 5):
+        assert_refused(path, r"Install version 3\.5", X)
+    else:
+        swapped = X.assign(**{"the colour": X["the colour"].replace("red", "green")})
+        kept = (model.predict(X) == y) & (model.predict(swapped) == y)
+        cert = certify(path, X, y, threat=Box(columns={"the colour": {"red": "green"}}))
+        assert 0 < kept.sum() < (model.predict(X) == y).sum()
+        assert_verdicts(cert, kept, model.predict, y)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from itertools import chain
 
 import numpy as np
 import pandas as pd
+lazy import arff
 
 from unswayed.files.tables.integers import with_integers
 from unswayed.files.tables.request import Block, Request, quoted
@@ -25,8 +26,6 @@ def is_arff(start: str) -> bool:
 
 
 def read_arff(text: str, request: Request) -> Block:
-    import arff
-
     lines = [_without_comment(line) if "%" in line else line for line in text.split("\n")]
     start = next((n for n, s in enumerate(lines, 1) if s.strip().lower() == "@data"), len(lines))
     header = [_INTEGER.sub(r"\1numeric", line.replace("\t", " ")) for line in lines[:start]]
@@ -49,7 +48,7 @@ def read_arff(text: str, request: Request) -> Block:
         try:
             for row in arff.load(chain(header, remaining()), return_type=arff.DENSE_GEN)["data"]:
                 data[line] = row
-        except (arff.ArffException, ValueError, OverflowError):
+        except arff.ArffException, ValueError, OverflowError:
             request.reject(
                 f"line {line} does not fit the {len(attributes)} attributes declared: "
                 f"{quoted(lines[line - 1], 120)}"
@@ -62,8 +61,6 @@ def read_arff(text: str, request: Request) -> Block:
 
 def _huge_numbers(cells: pd.DataFrame, lines: list[str]) -> Iterator[tuple[int, int, str]]:
     """The row, column and text of each number from 2**53 on, by reading its line again as text."""
-    import arff
-
     numbers = cells.select_dtypes(float)
     huge = np.abs(numbers.to_numpy(float)) >= LAST_EXACT
     rows = np.flatnonzero(huge.any(axis=1)).tolist()

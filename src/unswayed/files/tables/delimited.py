@@ -29,9 +29,6 @@ from unswayed.runtime.arrays import Array, Bools
 from unswayed.runtime.errors import InputError
 
 _HEAD_CELLS = 20_000
-# From 3.1 on, pandas rounds correctly by default and deprecates this argument.
-_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
-_EXACT = {} if _PANDAS >= (3, 1) else {"float_precision": "round_trip"}
 
 
 def read_delimited(pieces: Pieces, request: Request, whole: bool) -> Iterator[Block]:
@@ -69,7 +66,7 @@ class _Parser:
     wordy: frozenset[int]  # columns to read as text
 
     @classmethod
-    def for_text(cls, text: str, separator: str, request: Request) -> "_Parser":
+    def for_text(cls, text: str, separator: str, request: Request) -> _Parser:
         head = _head(_split(text, 1, separator), request.layout.header_line or 0)
         grid = Grid.find(head, request)
         rows = [row for line, row in head if line >= grid.start and len(row) in grid.widths]
@@ -138,7 +135,6 @@ class _Parser:
             skipinitialspace=True,
             skip_blank_lines=False,
             low_memory=False,  # otherwise pandas may overlook a row that is too long
-            **_EXACT,
         )
 
     def _surprises(self, cells: pd.DataFrame) -> set[int]:
@@ -152,7 +148,7 @@ class _Parser:
             return None  # pandas would pad every row to that width
         try:
             cells = self._parse(data, self.wordy)
-        except (pd.errors.ParserError, pd.errors.EmptyDataError):
+        except pd.errors.ParserError, pd.errors.EmptyDataError:
             return None
         height = _count(data, "\n") + 1
         if cells.shape != (height, width) or self._surprises(cells):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
+lazy import python_calamine
 
 from unswayed.files.tables.attribute_relation import is_arff, read_arff
 from unswayed.files.tables.delimited import read_delimited
@@ -95,8 +96,6 @@ def _read_parquet(file: IO[bytes], size: int | None) -> Iterator[Block]:
 
 
 def _read_workbook(file: IO[bytes], request: Request) -> Block:
-    import python_calamine
-
     try:
         book = python_calamine.CalamineWorkbook.from_filelike(file)
         names = book.sheet_names
@@ -133,13 +132,11 @@ def _read_workbook(file: IO[bytes], request: Request) -> Block:
 
 def _cells_of(book: Any, name: str, packed_bytes: int) -> list[list[Any]]:
     """A sheet's rows. `#DIV/0!` is text, and so is `True`, which pandas would merge with 1."""
-    from python_calamine import CellError
-
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     last_row, last_column = sheet.end or (0, 0)
     check_cells((last_row + 1) * (last_column + 1), packed_bytes)
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    spell: dict[type, Any] = {CellError: lambda cell: cell.value, bool: str}
+    spell: dict[type, Any] = {python_calamine.CellError: lambda cell: cell.value, bool: str}
     return [[spell[type(c)](c) if type(c) in spell else c for c in row] for row in rows]
 
 

@@ -27,7 +27,7 @@ class Grid:
     unit: str
 
     @classmethod
-    def find(cls, head: Iterable[Row], request: Request, unit: str = "line") -> "Grid":
+    def find(cls, head: Iterable[Row], request: Request, unit: str = "line") -> Grid:
         rows = [(line, list(map(text_of, cells))) for line, cells in head if not is_blank(cells)]
         if not rows:
             raise InputError("there is no table in it: it is empty.")

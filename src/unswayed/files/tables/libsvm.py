@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import numpy as np
 import pandas as pd
+lazy from sklearn.datasets import load_svmlight_file
 
 from unswayed.files.tables.distrust import Distrust
 from unswayed.files.tables.integers import with_integers
@@ -68,8 +69,6 @@ def confirm_format(texts: Sequence[str], distrust: Distrust) -> None:
 
 
 def read_libsvm(text: str, line: int, request: Request) -> Block:
-    from sklearn.datasets import load_svmlight_file
-
     rows = {}
     for number, row in enumerate(map(str.strip, text.split("\n")), line):
         if _LIBSVM_ROW.fullmatch(row):

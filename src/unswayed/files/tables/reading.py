@@ -39,7 +39,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.X)
 
-    def take(self, rows: Ints) -> "Rows":
+    def take(self, rows: Ints) -> Rows:
         y, ids = (None if part is None else part.iloc[rows] for part in (self.y, self.ids))
         return replace(self, X=self.X.iloc[rows], y=y, ids=ids)
 

@@ -123,7 +123,7 @@ class Request:
             features, target, carried, frozenset(p for p in (*verbatim, carried) if p is not None)
         )
 
-    def _locate(self, schema: Schema, names: "_Names", free: list[int]) -> dict[str, int]:
+    def _locate(self, schema: Schema, names: _Names, free: list[int]) -> dict[str, int]:
         numbered = all(re.fullmatch(r"column_\d+", name) for name in schema.names)
         made_up = numbered and not set(schema.names) <= set(names.header)
         by_position = not schema.named or made_up or not any(names.header)

@@ -15,7 +15,7 @@ class Bags:
     seeds: list[int]
 
     @classmethod
-    def shuffled(cls, n_rows: int, n_members: int, random: np.random.RandomState) -> "Bags":
+    def shuffled(cls, n_rows: int, n_members: int, random: np.random.RandomState) -> Bags:
         return cls(random.permutation(n_rows), random.randint(2**31 - 1, size=n_members).tolist())
 
     def draw(self, seed: int) -> Ints:

@@ -31,7 +31,7 @@ class Style(NamedTuple):
     caution: float  # the power of the vote's loss by which `leaf_cost` is scaled
 
     @classmethod
-    def of(cls, bins: Bins, n_rows: int) -> "Style":
+    def of(cls, bins: Bins, n_rows: int) -> Style:
         """Deep and diverse trees where nothing moves; pruned, like-minded ones under attack.
 
         Under attack, a small table's splits come from the bag and are pruned by the other rows,

@@ -16,15 +16,15 @@ class Split:
 
     column: int
     goes_left: float | Bools
-    left: "Split | int"
-    right: "Split | int"
+    left: Split | int
+    right: Split | int
 
 
 class DrawnTree(VoteClassifier):
     """A stump or small tree that was drawn from a fitted `GibbsClassifier`."""
 
     @classmethod
-    def of(cls, root: Split | int, schema: Schema, classes: Array) -> "DrawnTree":
+    def of(cls, root: Split | int, schema: Schema, classes: Array) -> DrawnTree:
         tree = cls()
         tree.schema_, tree.classes_, tree.threat_ = schema, classes, tree._threat()
         tree.vote_ = _as_forest(root, schema, len(classes))

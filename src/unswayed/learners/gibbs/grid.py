@@ -25,7 +25,7 @@ class Grid:
     log_prior: Floats
 
     @classmethod
-    def build(cls, schema: Schema, reference: Table | None, size: int) -> "Grid":
+    def build(cls, schema: Schema, reference: Table | None, size: int) -> Grid:
         """About `size` tests for each column. Columns share the prior equally."""
         parts = [np.array([[0], [-np.inf], [np.inf], [_LEAF_PRIOR]])]
         for column, n_codes in enumerate(schema.n_codes.tolist()):

@@ -27,11 +27,11 @@ class ListPosterior(Posterior):
     classes: Array
 
     @classmethod
-    def fit(cls, sample: Sample, beta: float, hypotheses: tuple[Any, ...]) -> "ListPosterior":
+    def fit(cls, sample: Sample, beta: float, hypotheses: tuple[Any, ...]) -> ListPosterior:
         right = len(sample) - robust_mistakes(hypotheses, sample).sum(axis=1)
-        return cls(hypotheses, beta * right, sample.classes)
+        return cls(hypotheses, np.float64(beta) * right, sample.classes)
 
-    def mixture(self, decision: Decision) -> "ListMixture":
+    def mixture(self, decision: Decision) -> ListMixture:
         return ListMixture(decision, self.hypotheses, self.posterior, self.classes)
 
     def draw(self, rng: np.random.Generator, schema: Schema, classes: Array) -> Any:

@@ -6,7 +6,6 @@ hypotheses, the forest verifier then finds the most weight that can defect at on
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,15 +19,13 @@ from unswayed.votes.majority import try_witnesses
 from unswayed.votes.mixtures.logs import log_sum, log_sum_where
 from unswayed.votes.opaque import Opaque
 from unswayed.votes.vote import Search
-
-if TYPE_CHECKING:
-    from unswayed.learners.gibbs.listed import ListMixture
+lazy from unswayed.learners.gibbs.listed import ListMixture
 
 _WITNESSES_TRIED = 8  # those of the heaviest hypotheses
 
 
 def search_list(
-    vote: "ListMixture", region: Region, labels: Ints, time_limit: float, minimise: bool
+    vote: ListMixture, region: Region, labels: Ints, time_limit: float, minimise: bool
 ) -> Search:
     ballots = predictions(vote.hypotheses, region.table.source, vote.classes)
     steady, result = np.zeros(ballots.shape, bool), Search.undecided(region, len(vote.classes))

@@ -40,7 +40,7 @@ class StumpPosterior(Posterior):
     categorical: Array
 
     @classmethod
-    def fit(cls, sample: Sample, beta: float) -> "StumpPosterior":
+    def fit(cls, sample: Sample, beta: float) -> StumpPosterior:
         schema, n_classes = sample.table.schema, len(sample.classes)
         columns = tally_columns(*column_ends(sample), sample.labels, n_classes, schema.n_codes)
         knots, tallies = zip(*columns, strict=True)

@@ -44,7 +44,7 @@ class TreePosterior(Posterior):
     n_columns: int
 
     @classmethod
-    def fit(cls, sample: Sample, beta: float, grid: Grid, depth: int) -> "TreePosterior":
+    def fit(cls, sample: Sample, beta: float, grid: Grid, depth: int) -> TreePosterior:
         low, high = column_ends(sample)
         n_sides, tests = 2 * len(grid), np.arange(len(grid))
         counts = np.zeros((len(sample.classes), n_sides if depth == 2 else 1, n_sides), np.int32)

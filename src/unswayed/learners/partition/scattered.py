@@ -44,7 +44,7 @@ class ScatteredSample(Sample):
     @classmethod
     def survey(
         cls, X: Any, y: Any, threat: Threat, declared: Any, fixed_kinds: bool
-    ) -> "ScatteredSample":
+    ) -> ScatteredSample:
         """Read the table once, for its categories, classes and counts."""
         import dask
 

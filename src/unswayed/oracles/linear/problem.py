@@ -36,7 +36,7 @@ class Problem:
     terms: Ints  # for each of the sample's terms, ours
 
     @classmethod
-    def of(cls, sample: Sample) -> "Problem":
+    def of(cls, sample: Sample) -> Problem:
         region, terms = _renumbered(sample.region)
         space = Space.of(region)
         classes, labels = np.unique(sample.labels, return_inverse=True)
@@ -129,5 +129,5 @@ def _renumbered(region: Region) -> tuple[Region, Ints]:
             swaps[place] = Swaps(groups, allowed, [])
     table = replace(region.table, schema=Schema(tuple(columns)), points=points)
     starts = term_starts(table.schema)
-    terms = np.concatenate([*map(np.add, starts, slots), starts[-1:]])
+    terms = np.concatenate([*map(np.add, starts[:-1], slots, strict=True), starts[-1:]])
     return replace(region, table=table, swaps=swaps), terms

@@ -31,7 +31,7 @@ class Bins:
     places: dict[int, Floats]  # of the categories, by column
 
     @classmethod
-    def of(cls, sample: Sample, *, for_vote: bool = False, n_jobs: int | None = None) -> "Bins":
+    def of(cls, sample: Sample, *, for_vote: bool = False, n_jobs: int | None = None) -> Bins:
         """For a vote, categories are cross-fitted, and each row comes a second time, at rest."""
         sample = at_rest_if_frozen(sample)
         n_columns = sample.region.points.shape[1]

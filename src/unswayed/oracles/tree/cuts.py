@@ -24,7 +24,7 @@ class Histogram(NamedTuple):
     scan: Floats
 
     @classmethod
-    def empty(cls, n_rows: int, n_classes: int) -> "Histogram":
+    def empty(cls, n_rows: int, n_classes: int) -> Histogram:
         left = np.zeros((n_classes, 2, _SPARE + _N_SPARE))
         return cls(np.empty(n_rows, _ROW), np.empty(n_classes), left, np.empty((5, 256)))
 

@@ -31,7 +31,7 @@ def best_stump(sample: Sample) -> tuple[Forest, bool]:
     region, n_classes = sample.region, len(sample.classes)
     labels = sample.labels.astype(np.int64)
     totals = np.bincount(labels, sample.weights, n_classes)
-    most, best = totals.max(), Forest.constant(np.eye(n_classes)[totals.argmax()])
+    most, best = float(totals.max()), Forest.constant(np.eye(n_classes)[totals.argmax()])
     n_columns = region.points.shape[1]
     for column in range(n_columns if np.count_nonzero(totals) > 1 else 0):
         stop_if_cancelled()

@@ -127,7 +127,9 @@ class Coins:
         totals = np.arange(int(_least(self.n, share)), self.n - int(_least(self.n, 1 - share)) + 1)
         first = _least(totals, chances.min())
         lengths = totals - _least(totals, 1 - chances.max()) - first + 1
-        refuse_above(MAX_COUNTS, lengths.sum(), "pairs of counts", "Lower n, or pass one bias.")
+        refuse_above(
+            MAX_COUNTS, int(lengths.sum()), "pairs of counts", "Lower n, or pass one bias."
+        )
         heads = np.arange(lengths.sum()) + np.repeat(first + lengths - lengths.cumsum(), lengths)
         tails = np.repeat(totals, lengths) - heads
         ways = np.repeat(binom.logpmf(totals, self.n, share) + gammaln(totals + 1), lengths)

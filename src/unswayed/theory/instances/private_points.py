@@ -33,7 +33,7 @@ class PrivatePoints:
     support: Ints
 
     @classmethod
-    def hide(cls, m: int, random: np.random.Generator) -> "PrivatePoints":
+    def hide(cls, m: int, random: np.random.Generator) -> PrivatePoints:
         return cls(m, random.permutation(3 * m)[: 2 * m])
 
     def draw(self, random: np.random.Generator) -> Sample:

@@ -103,7 +103,7 @@ class Contest(NamedTuple):
     all_roots: Ints
 
     @classmethod
-    def allocate(cls, nodes: Array, n_trees: int) -> "Contest":
+    def allocate(cls, nodes: Array, n_trees: int) -> Contest:
         leads, tolls = np.empty(len(nodes), LEAD), np.empty(len(nodes), np.int64)
         roots = np.arange(n_trees, dtype=np.uint32)
         return cls(np.empty_like(nodes), leads, tolls, roots.copy(), roots)

@@ -8,15 +8,13 @@ forest with a few impure leaves), and otherwise once, to the whole sum.
 """
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from unswayed.runtime.arrays import Index, Ints
 from unswayed.runtime.compiled import subkernel
-
-if TYPE_CHECKING:
-    from unswayed.votes.forest.forest import Forest
+lazy from unswayed.votes.forest.forest import Forest
 
 _GRID = 2.0**10
 SUM_BITS = 46  # any scaled lead is below 2**46, which leaves room for multipliers in int64
@@ -33,7 +31,7 @@ class FixedPoint(NamedTuple):
     ties_to_higher: bool
 
 
-def to_fixed_point(forest: "Forest") -> FixedPoint:
+def to_fixed_point(forest: Forest) -> FixedPoint:
     terms = len(forest.roots) + 1
     sizes = np.abs(forest.values).max(axis=1, initial=0.0)
     largest = 2 * (sizes.max(initial=0.0) * terms + np.abs(forest.base).max()) + forest.rounding

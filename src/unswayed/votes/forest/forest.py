@@ -68,7 +68,7 @@ class Forest(Vote):
     ties_to_higher: bool = False
 
     @classmethod
-    def constant(cls, scores: Floats) -> "Forest":
+    def constant(cls, scores: Floats) -> Forest:
         """One leaf that gives every row these scores."""
         nodes: dict[str, Any] = {name: np.zeros(1, dtype) for name, dtype in _NODE_TYPES.items()}
         nodes["feature"][0] = nodes["category_set"][0] = -1
@@ -101,7 +101,7 @@ class Forest(Vote):
         return None
 
     @classmethod
-    def join(cls, forests: Sequence["Forest"]) -> "Forest":
+    def join(cls, forests: Sequence[Forest]) -> Forest:
         """The sum of forests that have no rounding and the usual tie rule."""
         shared = all(np.array_equal(forest.values, forests[0].values) for forest in forests)
         width = max(forest.category_sets.shape[1] for forest in forests)

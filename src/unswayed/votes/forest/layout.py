@@ -1,14 +1,12 @@
 """A forest rearranged for kernels: siblings side by side, and each distinct test listed once."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from unswayed.runtime.arrays import Array, Ints
 from unswayed.runtime.compiled import kernel, subkernel
-
-if TYPE_CHECKING:
-    from unswayed.votes.forest.forest import Forest
+lazy from unswayed.votes.forest.forest import Forest
 
 # A test of one column: the fields of a `Forest` split. A leaf's column is -1.
 TEST = np.dtype(
@@ -30,7 +28,7 @@ class Layout(NamedTuple):
     n_trees: int
 
 
-def lay_out(forest: "Forest") -> Layout:
+def lay_out(forest: Forest) -> Layout:
     splits = np.flatnonzero(forest.feature >= 0)
     sets, set_of = forest.category_sets, forest.category_set[splits]
     if len(sets):

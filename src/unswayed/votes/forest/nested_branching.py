@@ -42,7 +42,7 @@ class Groups(NamedTuple):
     pulls: Array  # by cut, all zero between uses
 
     @classmethod
-    def allocate(cls, ends: Ints, values: Floats, n_nodes: int, n_cuts: int) -> "Groups":
+    def allocate(cls, ends: Ints, values: Floats, n_nodes: int, n_cuts: int) -> Groups:
         n_classes = values.shape[1]
         return cls(
             ends,

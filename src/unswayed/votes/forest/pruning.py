@@ -24,7 +24,7 @@ class Pruned(NamedTuple):
     queue: Array
 
     @classmethod
-    def allocate(cls, n_nodes: int) -> "Pruned":
+    def allocate(cls, n_nodes: int) -> Pruned:
         size = n_nodes + 2
         return cls(
             np.empty(size, NODE), np.empty(size, SPLIT), np.empty(size), np.empty(size, VISIT)

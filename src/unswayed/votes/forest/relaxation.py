@@ -41,7 +41,7 @@ class Relaxation(NamedTuple):
     demand: Floats  # by edge: how much the cheapest paths have wanted it
 
     @classmethod
-    def allocate(cls, n_nodes: int, n_trees: int, n_cuts: int) -> "Relaxation":
+    def allocate(cls, n_nodes: int, n_trees: int, n_cuts: int) -> Relaxation:
         return cls(
             np.empty(n_nodes, np.uint32),
             np.empty(n_nodes, np.int64),

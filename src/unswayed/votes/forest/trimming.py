@@ -20,7 +20,7 @@ class Trimming(NamedTuple):
     totals: Ints  # units by class, then the doubt
 
     @classmethod
-    def allocate(cls, n_trees: int, n_classes: int) -> "Trimming":
+    def allocate(cls, n_trees: int, n_classes: int) -> Trimming:
         return cls(
             np.empty(n_trees, PATH),
             np.empty(n_trees + 1, np.int64),

@@ -37,7 +37,7 @@ class Variables(NamedTuple):
     taken: Ints  # for each edge: 1 if the chosen options lie on it
 
     @classmethod
-    def allocate(cls, n_cuts: int, n_columns: int, n_offers: int) -> "Variables":
+    def allocate(cls, n_cuts: int, n_columns: int, n_offers: int) -> Variables:
         return cls(
             np.zeros(n_cuts // 64 + 1, np.uint64),
             np.empty(n_cuts, np.uint32),

@@ -1,16 +1,12 @@
 """A quick attack on a majority of linear models. It finds witnesses, and proves nothing."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from unswayed.runtime.arrays import Bools, Floats, Ints
 from unswayed.threats import Region
 from unswayed.votes.counting import spare
 from unswayed.votes.halfspaces.witnesses import lowest_points
-
-if TYPE_CHECKING:
-    from unswayed.votes.halfspaces.majority import LinearMajority
+lazy from unswayed.votes.halfspaces.majority import LinearMajority
 
 _ROUNDS = 12
 _MOMENTUM = 0.7
@@ -18,7 +14,7 @@ _TINY = 1e-100
 
 
 def attack(
-    vote: "LinearMajority",
+    vote: LinearMajority,
     region: Region,
     labels: Ints,
     possible: Bools,

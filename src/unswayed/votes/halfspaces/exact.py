@@ -10,7 +10,6 @@ nothing: it is moved away from the members' boundaries and then replayed.
 from dataclasses import dataclass
 from itertools import permutations
 from time import monotonic
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,9 +21,7 @@ from unswayed.votes.counting import certain
 from unswayed.votes.halfspaces.kernels import Rounding
 from unswayed.votes.halfspaces.terms import LARGEST, Space
 from unswayed.votes.halfspaces.witnesses import pull_inside
-
-if TYPE_CHECKING:
-    from unswayed.votes.halfspaces.majority import LinearMajority
+lazy from unswayed.votes.halfspaces.majority import LinearMajority
 
 _MARGIN = 1e-5
 _LONGEST_INTEGER_MOVE = 1_000  # a longer one is searched as a real number, and then rounded
@@ -45,7 +42,7 @@ class _Moves:
 
 
 def settle(
-    vote: "LinearMajority",
+    vote: LinearMajority,
     region: Region,
     label: int,
     possible: Bools,
@@ -147,7 +144,7 @@ def _add_ballots(program: Program, possible: Bools) -> Ints:
     """A 0-1 variable for each ballot that is in doubt, one cast by each voter; -1 elsewhere."""
     doubtful = possible & ~certain(possible)
     ballots = np.full(possible.shape, -1)
-    ballots[doubtful] = program.variables(doubtful.sum(), whole=True)
+    ballots[doubtful] = program.variables(int(doubtful.sum()), whole=True)
     for own in ballots[doubtful.any(axis=1)]:
         program.require(own[own >= 0], 1, 1, at_least=1)
     return ballots

@@ -24,7 +24,7 @@ class Rounding(NamedTuple):
     exact_on_grid: bool
 
     @classmethod
-    def of_own(cls, n_columns: int) -> "Rounding":
+    def of_own(cls, n_columns: int) -> Rounding:
         """A sum of d products errs by under (d + 1) 2**-53 of its terms; bounds add as much."""
         return cls((n_columns + 8) * 2.0**-49, 1e-300, np.zeros(n_columns), True, True)
 

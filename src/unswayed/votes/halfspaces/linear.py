@@ -38,7 +38,7 @@ class LinearScores(Vote):
     exact_on_grid: bool = True
 
     @classmethod
-    def among(cls, weights: Floats, classes: Ints, n_classes: int) -> "LinearScores":
+    def among(cls, weights: Floats, classes: Ints, n_classes: int) -> LinearScores:
         """From the weights of some of the classes. The others always trail the first of those."""
         full = np.repeat(weights[:, :1], n_classes, axis=1)
         full[-1] -= 1 + np.abs(full[-1])

@@ -16,6 +16,7 @@ from unswayed.votes.halfspaces.terms import Space, check_weights, chunks, term_s
 from unswayed.votes.halfspaces.witnesses import draw_in, strengths
 from unswayed.votes.trimming import trim
 from unswayed.votes.vote import Search, Vote
+lazy from unswayed.votes.halfspaces.exact import settle  # scipy.optimize is slow to import
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,8 +128,6 @@ class LinearMajority(Vote):
         points, seen = attack(self, region, labels, possible, gaps, minimise)
         goal = seen if minimise else np.zeros(len(region))
         if region.norm != 2 and time_limit > 0:
-            from unswayed.votes.halfspaces.exact import settle  # scipy.optimize is slow to import
-
             for row in np.flatnonzero((seen >= 0) & (spare(gaps, labels).min(axis=1) < goal)):
                 own = region.take(np.array([row]))
                 point = settle(

@@ -54,7 +54,7 @@ class Space(NamedTuple):
     slots: Ints
 
     @classmethod
-    def of(cls, region: Region) -> "Space":
+    def of(cls, region: Region) -> Space:
         offer = np.zeros(region.points.shape, np.int32)
         runs = [np.empty(0, np.int64)]
         for column, swaps in region.swaps.items():
@@ -79,7 +79,7 @@ class Space(NamedTuple):
             np.concatenate(runs),
         )
 
-    def take(self, rows: Ints) -> "Space":
+    def take(self, rows: Ints) -> Space:
         by_row = ("points", "low", "high", "budgets", "radii", "offer")
         return self._replace(**{name: getattr(self, name)[rows] for name in by_row})
 

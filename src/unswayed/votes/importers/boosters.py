@@ -98,7 +98,7 @@ class SavedBooster:
     sparse: bool = False
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "SavedBooster":
+    def load(cls, path: str | os.PathLike[str]) -> SavedBooster:
         content, name = Path(path).read_bytes(), os.fspath(path)
         if re.match(rb"tree\r?\n", content):
             library = "lightgbm"
@@ -185,7 +185,7 @@ class SavedBooster:
         )
         return Schema(tuple(columns), self.classifier.feature_names_in_ is not None)
 
-    def with_lists(self, stated: Mapping[int, pd.Index]) -> "SavedBooster":
+    def with_lists(self, stated: Mapping[int, pd.Index]) -> SavedBooster:
         """The same model, with these categories for columns that have no list."""
         if not stated:
             return self
@@ -234,7 +234,7 @@ class SavedBooster:
             "load_booster(model, categories={...}) or codes=True."
         )
 
-    def settled_for(self, X: Any) -> "SavedBooster":
+    def settled_for(self, X: Any) -> SavedBooster:
         """The model as it reads these rows. Where they leave a doubt, the user is asked."""
         frame = open_frame(X)
         places, saved = self.locate(frame), self
@@ -246,7 +246,7 @@ class SavedBooster:
             require_no_marker(saved.told, saved.transform(X))
         return replace(saved, missing_known=True)
 
-    def _with_types_of(self, frame: Frame, places: list[int]) -> "SavedBooster":
+    def _with_types_of(self, frame: Frame, places: list[int]) -> SavedBooster:
         """Where the model has no say, the libraries go by a frame's own pandas categoricals."""
         if not isinstance(frame.native, pd.DataFrame):
             return self

@@ -16,6 +16,7 @@ from unswayed.runtime.errors import InputError
 from unswayed.runtime.limits import MAX_CLASSES, MAX_COLUMNS, refuse_above
 from unswayed.votes.importers import ubjson
 from unswayed.votes.importers.copies import require_trees
+from unswayed.votes.importers.xgboost_fields import listed_values
 
 _CUT = "it is cut short"
 _WHOLE = re.compile(r"(?:-?\d{1,10}+ )*+", re.ASCII)
@@ -36,7 +37,7 @@ def check_intact(library: str, content: bytes) -> None:
         raise
     except KeyError as error:
         raise InputError(f"it is damaged: the field {error} is missing") from None
-    except (ValueError, TypeError, AttributeError, IndexError, OverflowError):
+    except ValueError, TypeError, AttributeError, IndexError, OverflowError:
         raise InputError("it is damaged: a field holds the wrong kind of value") from None
 
 
@@ -183,7 +184,7 @@ def _check_xgboost(content: bytes) -> None:
 def _xgboost_document(content: bytes) -> Any:
     try:
         return ubjson.parse(content)
-    except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
+    except ValueError, TypeError, LookupError, OverflowError, RecursionError:
         raise InputError(f"{_CUT}, or damaged") from None
 
 
@@ -219,15 +220,16 @@ def _check_xgboost_categories(cats: dict[str, Any], n_columns: int) -> None:
     part, counts = "category lists", []
     _need(len(cats["enc"]) in (0, n_columns), part)
     for entry in cats["enc"]:
-        offsets, n_values = entry.get("offsets", ()), len(entry["values"])
+        values = listed_values(entry)
+        offsets, n_values = entry.get("offsets", ()), len(values)
         _need(
             _is_partition(offsets, n_values) if len(offsets) else "type" in entry or not n_values,
             part,
         )
         if len(offsets):
-            _need(0 not in entry["values"], part)
+            _need(0 not in values, part)
         elif n_values:
-            _need(9 <= entry["type"] <= 16 and len(set(entry["values"])) == n_values, part)
+            _need(9 <= entry["type"] <= 16 and len(set(values)) == n_values, part)
         counts.append(len(offsets) - 1 if len(offsets) else n_values)
     ends, order = np.cumsum([0, *counts]), _integers(cats["sorted_idx"])
     _need(not counts or np.array_equal(cats["feature_segments"], ends), part)

@@ -42,7 +42,7 @@ class Classifier:
     booster: lightgbm.Booster
 
     @classmethod
-    def load(cls, content: bytes) -> "Classifier":
+    def load(cls, content: bytes) -> Classifier:
         # Given the trees' sizes, LightGBM reads them in threads, where an error ends the process.
         text = re.sub(r"\ntree_sizes=.*", "", content.decode().replace("\r\n", "\n"))
         booster = lightgbm.Booster(model_str=text)

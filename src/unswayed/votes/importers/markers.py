@@ -53,7 +53,7 @@ class _Trees:
     coded: Bools  # for each column
 
     @classmethod
-    def read(cls, booster: Any) -> "_Trees | None":
+    def read(cls, booster: Any) -> _Trees | None:
         dump = bytes(booster.save_raw("ubj"))
         if not (n_trees := dump.count(b"sum_hessian[$")):
             return None

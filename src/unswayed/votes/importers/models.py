@@ -34,7 +34,7 @@ class Parts:
     last: Any
 
     @classmethod
-    def of(cls, model: Any) -> "Parts":
+    def of(cls, model: Any) -> Parts:
         wrappers, steps = [], []
         while isinstance(model, (Pipeline, _SEARCH, FrozenEstimator)):
             wrappers.append(model)

@@ -137,7 +137,7 @@ class Inputs:
             points[0, chosen] = cells[chosen]
             try:
                 return self._read(points).toarray()[0]
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 return None
 
         values = attempt(columns) if columns else self.at_zero
@@ -184,7 +184,7 @@ class Inputs:
         frame = open_frame(rows)
         return frame.replace({j: np.asarray(frame.cells(j), dtype) for j, dtype in types.items()})
 
-    def variants(self) -> list["Inputs"]:
+    def variants(self) -> list[Inputs]:
         """Steps round float32 in their own way: the inputs in the rows' types, then in float64."""
         return [replace(self, widen=False), self] if self.coarsest_type != np.float64 else [self]
 

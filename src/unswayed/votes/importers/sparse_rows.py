@@ -36,7 +36,7 @@ class SparseRows:
     original: Any
 
     @classmethod
-    def of(cls, model: Any, X: Any, *, opaque: bool = False) -> "SparseRows":
+    def of(cls, model: Any, X: Any, *, opaque: bool = False) -> SparseRows:
         rows = _checked(X)
         if isinstance(model, str | os.PathLike) or is_raw(model):
             model = load_booster(model)

@@ -33,7 +33,7 @@ class Replayed(Forest):
     original: Callable[[Any], Ints] = field(kw_only=True)
 
     @classmethod
-    def of(cls, forest: Forest, original: Callable[[Any], Ints]) -> "Replayed":
+    def of(cls, forest: Forest, original: Callable[[Any], Ints]) -> Replayed:
         return cls(**{f.name: getattr(forest, f.name) for f in fields(forest)}, original=original)
 
     def search(

@@ -15,6 +15,7 @@ from unswayed.runtime.arrays import Array, Ints
 from unswayed.runtime.errors import InputError
 from unswayed.votes.importers.copies import Coding, refuse
 from unswayed.votes.importers.fields import minor
+from unswayed.votes.importers.xgboost_fields import listed_values
 
 _WHOLE_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"), start=9))
 
@@ -23,13 +24,14 @@ def stored_categories(ensemble: dict[str, Any]) -> dict[int, list[bytes] | Array
     """Whole numbers, or text as bytes. XGBoost has stored them since version 3.1."""
     stored: dict[int, list[bytes] | Array] = {}
     for column, entry in enumerate(ensemble["cats"]["enc"] if "cats" in ensemble else ()):
+        values = listed_values(entry)
         if "offsets" in entry:
             if len(entry["offsets"]):
-                stored[column] = _cut(entry["values"].tobytes(), entry["offsets"])
+                stored[column] = _cut(values.tobytes(), entry["offsets"])
         elif entry["type"] not in _WHOLE_TYPES:
             refuse("This XGBoost model", f"its categories have an unknown type, {entry['type']}")
-        elif len(entry["values"]):
-            stored[column] = np.asarray(entry["values"]).astype(_WHOLE_TYPES[entry["type"]])
+        elif len(values):
+            stored[column] = np.asarray(values).astype(_WHOLE_TYPES[entry["type"]])
     return stored
 
 

@@ -35,7 +35,7 @@ _KEYS = {
     "model": "cats gbtree_model_param iteration_indptr tree_info trees weight_drop",
     "gbtree_model_param": "num_parallel_tree num_trees size_leaf_vector",
     "cats": "enc feature_segments sorted_idx",
-    "enc": "offsets type values",
+    "enc": "offsets type utf8_bytes values",
     "trees": "base_weights categories categories_nodes categories_segments categories_sizes "
     "default_left id leaf_child_counts left_children loss_changes parents right_children "
     "split_conditions split_indices split_type sum_hessian tree_param",
@@ -49,7 +49,6 @@ _NEEDED = {
     "gradient_booster": names("name"),
     "model": names("iteration_indptr tree_info"),
     "cats": names("enc"),
-    "enc": names("values"),
     "trees": names(
         "categories categories_nodes categories_sizes default_left left_children right_children "
         "split_conditions split_indices split_type"
@@ -73,6 +72,13 @@ def require_known_dump(header: dict[str, Any], tree: dict[str, Any]) -> None:
         fields.require_known("This XGBoost model", members, known, needed)
     if (name := header["learner"]["gradient_booster"]["name"]) not in ("gbtree", "dart"):
         refuse("This XGBoost model", f"its booster is {name}, rather than gbtree or dart")
+
+
+def listed_values(entry: dict[str, Any]) -> Any:
+    """A column's categories: numbers, or the bytes of text, which version 3.5 keeps apart."""
+    key = "utf8_bytes" if "utf8_bytes" in entry and "offsets" in entry else "values"
+    fields.require_known("This XGBoost category list", entry, ("offsets", "type", key), [key])
+    return entry[key]
 
 
 def _objects(holder: str, value: Any) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -67,11 +67,16 @@ class Classifier:
     saved_by: tuple[int, ...] | None = None
 
     @classmethod
-    def load(cls, content: bytes) -> "Classifier":
+    def load(cls, content: bytes) -> Classifier:
         """A file that an estimator saved stops where that estimator does; any other does not."""
-        booster = xgboost.Booster(model_file=bytearray(content))
-        n_rounds = _best_rounds(booster) if booster.attr("scikit_learn") else 0
         saved = ubjson.parse(content)
+        try:
+            booster = xgboost.Booster(model_file=bytearray(content))
+        except xgboost.core.XGBoostError:
+            if tuple(saved["version"][:2]) > fields.minor(xgboost.__version__):
+                _ask_for_version(saved, "its layout")
+            raise
+        n_rounds = _best_rounds(booster) if booster.attr("scikit_learn") else 0
         _require_read_whole(booster, saved)
         return cls(booster, n_rounds, saved_by=tuple(map(int, saved["version"])))
 
@@ -149,12 +154,16 @@ def _require_read_whole(booster: xgboost.Booster, saved: dict[str, Any]) -> None
         return  # these have keys of their own, and are refused when they are copied
     xgboost_fields.require_known_file(saved)
     if _tree_weights(learner) is not None and _tree_weights(_dump(booster)[0]["learner"]) is None:
-        version = ".".join(map(str, saved["version"]))
-        refuse(
-            "This XGBoost file",
-            f"XGBoost {xgboost.__version__} does not read the weights of its trees (weight_drop). "
-            f"Install version {version}, which saved it",
-        )
+        _ask_for_version(saved, "the weights of its trees (weight_drop)")
+
+
+def _ask_for_version(saved: dict[str, Any], unread: str) -> None:
+    version = ".".join(map(str, saved["version"]))
+    refuse(
+        "This XGBoost file",
+        f"XGBoost {xgboost.__version__} does not read {unread}. "
+        f"Install version {version}, which saved it",
+    )
 
 
 def _best_rounds(booster: xgboost.Booster) -> int:

@@ -24,7 +24,7 @@ class Boxes(NamedTuple):
     first_offer: Ints
 
     @classmethod
-    def at(cls, points: Floats) -> "Boxes":
+    def at(cls, points: Floats) -> Boxes:
         zeros, no_offers = np.zeros(len(points), np.int64), np.full(points.shape[1], -1)
         points = np.require(points, np.float64, ["C", "W"])
         return cls(points, points, zeros, zeros, zeros, np.empty((1, 0)), no_offers)
@@ -48,7 +48,7 @@ class Extremes(NamedTuple):
     cuts: Floats
 
     @classmethod
-    def allocate(cls, boxes: Boxes, n_classes: int) -> "Extremes":
+    def allocate(cls, boxes: Boxes, n_classes: int) -> Extremes:
         shape = boxes.low.shape
         least, most = np.full((*shape, n_classes), np.inf), np.full((*shape, n_classes), -np.inf)
         return cls(least, most, boxes.low.copy(), np.full(shape, np.inf), np.full(shape, np.nan))

@@ -10,7 +10,6 @@ and the rival's greatest. For stumps under a `Box`, the first bound is therefore
 
 from dataclasses import dataclass, fields
 from time import thread_time
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,9 +20,7 @@ from unswayed.votes.mixtures.boxes import Boxes, Extremes
 from unswayed.votes.mixtures.logs import log_sum
 from unswayed.votes.trimming import trim
 from unswayed.votes.vote import Search
-
-if TYPE_CHECKING:
-    from unswayed.votes.mixtures.columnwise import ColumnMixture
+lazy from unswayed.votes.mixtures.columnwise import ColumnMixture
 
 _BOXES_PER_ROUND = 8
 _SLACK = 1 + 1e-9  # on a ball's budget, so that rounding never drops one of its points
@@ -43,16 +40,16 @@ class _Nodes:
     columns: Ints
     cuts: Floats
 
-    def take(self, rows: Ints | Bools) -> "_Nodes":
+    def take(self, rows: Ints | Bools) -> _Nodes:
         return _Nodes(*(getattr(self, field.name)[rows] for field in fields(self)))
 
-    def join(self, other: "_Nodes") -> "_Nodes":
+    def join(self, other: _Nodes) -> _Nodes:
         names = (field.name for field in fields(self))
         return _Nodes(*(np.concatenate([getattr(self, n), getattr(other, n)]) for n in names))
 
 
 def search_boxes(
-    vote: "ColumnMixture", region: Region, labels: Ints, time_limit: float, minimise: bool
+    vote: ColumnMixture, region: Region, labels: Ints, time_limit: float, minimise: bool
 ) -> Search:
     result = Search.undecided(region, vote.n_classes)
     for rows in vote.chunks(region.points):
@@ -68,7 +65,7 @@ def search_boxes(
 class _Searcher:
     """Some rows' regions as boxes. A swappable category is a place in a list, its own first."""
 
-    def __init__(self, vote: "ColumnMixture", region: Region, labels: Ints, minimise: bool) -> None:
+    def __init__(self, vote: ColumnMixture, region: Region, labels: Ints, minimise: bool) -> None:
         self.vote, self.region, self.minimise = vote, region, minimise
         self.labels, self.budgets = labels.astype(np.int64), region.budgets
         self.x, self.low, self.high = region.points.copy(), region.low.copy(), region.high.copy()
