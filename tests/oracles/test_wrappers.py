@@ -144,7 +144,9 @@ def test_attacks_on_text_and_on_frames():
     def on_frame(model, row, label):
         return {"a": row["a"] + 0.9} if label == 0 else None
 
-    model = AttackDrivenClassifier(LogisticRegression(alpha=1e-4), on_frame, tolerance=0.1).fit(frame, y)
+    model = AttackDrivenClassifier(LogisticRegression(alpha=1e-4), on_frame, tolerance=0.1).fit(
+        frame, y
+    )
     assert model.converged_
     assert not model.predict(frame.assign(a=frame.a + 0.9)[y == 0]).any()
 
