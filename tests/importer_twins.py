@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+import sklearn
 import xgboost
 from twins import around, box_points
 
@@ -15,7 +16,7 @@ from unswayed.votes.importers.fields import minor
 
 COLOURS = ["blue", "green", "red", "tan"]
 SIZES = [2, 4, 8]
-XGBOOST = minor(xgboost.__version__)
+SKLEARN, XGBOOST = minor(sklearn.__version__), minor(xgboost.__version__)
 
 
 def numbers(seed=0, n_classes=2, missing=0.0, n_rows=200):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from unswayed.columns import canonical
+from unswayed.columns.values import exact_array
 from unswayed.runtime.arrays import Array, Bools, Ints
 from unswayed.runtime.errors import InputError
 from unswayed.threats import Threat
@@ -26,7 +27,7 @@ class Claims:
         if y is None:
             everyone = np.ones(len(predicted), bool)
             return cls(prediction, predicted, everyone, everyone)
-        y = np.asarray(y)
+        y = exact_array(y)
         if y.shape not in ((len(predicted),), (len(predicted), 1)):
             raise InputError(f"X has {len(predicted)} rows, but y has shape {y.shape}.")
         labels = class_indices(y.ravel(), classes)

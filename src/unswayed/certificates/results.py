@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from unswayed.columns import open_frame
 from unswayed.runtime.arrays import Array, Bools, Floats
 from unswayed.runtime.errors import InputError
 
@@ -62,11 +64,13 @@ class Certificates:
         witness = self.witness
         if isinstance(witness, pd.DataFrame | pd.Series):
             frame.index = witness.index
-        elif hasattr(witness, "to_dict"):
-            witness = {name: witness[name].to_numpy() for name in witness.columns}
-        cells = pd.DataFrame(witness).set_axis(frame.index).add_prefix("witness_")
-        broken = np.broadcast_to((self.verdict == BROKEN)[:, None], cells.shape)
-        return pd.concat([frame, cells.where(broken)], axis=1)
+        elif nw.dependencies.is_into_dataframe(witness):
+            rows = open_frame(witness)
+            witness = {name: rows.cells(place) for place, name in enumerate(rows.names or ())}
+        cells = pd.DataFrame(witness).reset_index(drop=True).add_prefix("witness_")
+        # Not `where`, which fills the nulls of an Arrow dictionary with its last value.
+        cells = cells[self.verdict == BROKEN].reindex(cells.index)
+        return pd.concat([frame, cells.set_axis(frame.index)], axis=1)
 
     def __repr__(self) -> str:
         counts = (f"{np.sum(self.verdict == word)} {word}" for word in (ROBUST, BROKEN, UNKNOWN))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from unswayed.columns.values import EXACT_INTEGERS, exact_array
+from unswayed.columns.values import EXACT_INTEGERS, exact_array, with_nulls
 from unswayed.runtime.arrays import Array, Floats, Ints
 from unswayed.runtime.errors import InputError, InputTypeError
 from unswayed.runtime.limits import MAX_COLUMNS, refuse_above
@@ -179,9 +179,11 @@ class _NarwhalsFrame(Frame):
         return list(self._frame.iter_columns())
 
     def cells(self, position: int) -> Any:
-        if self._columns[position].dtype in (nw.Int128, nw.UInt128):  # NumPy has no such type
+        column = self._columns[position]
+        if column.dtype in (nw.Int128, nw.UInt128):  # NumPy has no such type
             return np.array(self.values(position), object)
-        return self._columns[position].to_numpy()
+        cells = with_nulls(column.to_native())
+        return cells if isinstance(cells, np.ndarray) else column.to_numpy()
 
     def values(self, position: int) -> list[Any]:
         return self._columns[position].to_list()

@@ -8,6 +8,7 @@ from pandas.api.types import is_list_like
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
+from unswayed.columns.values import with_nulls
 from unswayed.runtime.arrays import Array, Ints
 from unswayed.runtime.errors import InputError
 from unswayed.runtime.limits import MAX_CLASSES, refuse_above
@@ -17,7 +18,7 @@ def encode_labels(y: Any, n_rows: int, declared: Any = None) -> tuple[Array, Int
     """The sorted classes, which are y's own unless `declared`, and each row's index into them."""
     if y is None:
         raise InputError("fit requires y to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=True)
+    y = column_or_1d(with_nulls(y), warn=True)
     if len(y) != n_rows:
         raise InputError(f"X has {n_rows} rows, but y has {len(y)} labels.")
     labels, classes = pd.factorize(y, sort=True)

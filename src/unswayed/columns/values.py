@@ -4,6 +4,7 @@ import hashlib
 from decimal import Decimal
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 
@@ -36,9 +37,17 @@ def as_integer(value: Any) -> int | None:
     return int(value) if whole or isinstance(value, int | np.integer) else None
 
 
+def with_nulls(cells: Any) -> Any:
+    """The cells, decoded if pyarrow would hand NumPy a dictionary's last value for each null."""
+    chunked = nw.dependencies.is_pyarrow_chunked_array(cells)
+    if chunked and cells.null_count and hasattr(cells.type, "index_type"):
+        return np.array(cells.to_pylist(), object)
+    return cells
+
+
 def exact_array(cells: Any) -> Array:
     """`numpy.asarray`, but of objects if that would round an integer to a float."""
-    array = np.asarray(cells)
+    array = np.asarray(with_nulls(cells))
     if array.dtype.kind == "f" and isinstance(cells, list | tuple):
         huge = np.abs(array) >= EXACT_INTEGERS
         objects = np.asarray(cells, object) if huge.any() else array

@@ -9,6 +9,7 @@ from scipy.stats import binomtest
 
 from unswayed.certificates import Certificates
 from unswayed.certificates.results import BROKEN
+from unswayed.columns.values import exact_array
 from unswayed.runtime.arrays import Array
 from unswayed.runtime.errors import InputError
 
@@ -16,7 +17,7 @@ OUTCOMES = ("proven", "neither proven nor broken", "broken by a change to the ro
 
 
 def true_labels(y: Any, n_rows: int) -> Array:
-    labels = np.asarray(y).ravel()
+    labels = exact_array(y).ravel()
     if len(labels) != n_rows:
         raise InputError(f"There are {n_rows} rows, but y has {len(labels)} labels.")
     return labels

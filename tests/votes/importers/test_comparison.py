@@ -6,7 +6,7 @@ import lightgbm
 import numpy as np
 import pytest
 import xgboost
-from importer_twins import mixed, numbers
+from importer_twins import SKLEARN, mixed, numbers
 from sklearn import ensemble
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -93,6 +93,7 @@ def channels(codes):
     return X, (X[:, 0] > np.where(X[:, 1] == codes[2], 0.5, 0.8)).astype(int)
 
 
+@pytest.mark.skipif(SKLEARN < (1, 10), reason="trees take categories since scikit-learn 1.10")
 @pytest.mark.parametrize("codes", [(0, 1, 2, 3), (110, 220, 330, 440)])
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(

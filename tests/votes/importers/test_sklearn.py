@@ -4,6 +4,7 @@ import pytest
 from importer_twins import (
     COLOURS,
     SIZES,
+    SKLEARN,
     assert_enumerated,
     assert_enumerated_frame,
     assert_mirrored,
@@ -107,8 +108,10 @@ BY_CATEGORY = {
     "forest": (2, lambda: by_category(ensemble.RandomForestClassifier, n_estimators=5)),
     "extra trees": (3, lambda: by_category(ensemble.ExtraTreesClassifier, n_estimators=5)),
 }
+needs_categories = pytest.mark.skipif(SKLEARN < (1, 10), reason="new in scikit-learn 1.10")
 
 
+@needs_categories
 @pytest.mark.parametrize("missing", [0.0, 0.1])
 @pytest.mark.parametrize("kind", BY_CATEGORY)
 def test_trees_with_categories(kind, missing):
@@ -119,6 +122,7 @@ def test_trees_with_categories(kind, missing):
     assert_enumerated_frame(make().fit(X, y), X, y, colours, sizes)
 
 
+@needs_categories
 @pytest.mark.parametrize(
     "make",
     [

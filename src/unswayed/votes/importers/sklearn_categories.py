@@ -25,7 +25,7 @@ class Encoding:
     categories: dict[int, Array]
 
     @classmethod
-    def of(cls, owner: Any, n_trees: int, columns: Ints) -> Encoding:
+    def of(cls, owner: Any, n_trees: int, columns: Ints) -> "Encoding":
         """`owner` is a tree or a forest, which sees these columns."""
         if "categorical_features" not in vars(owner) or owner.is_categorical_ is None:
             return cls(n_trees, {})
@@ -57,6 +57,8 @@ def category_sets(
     arrays: Sequence[Any], nodes: dict[str, Array], encodings: Sequence[Encoding]
 ) -> dict[str, Array]:
     """`Forest`'s sets, in the codes of `codings`, for the `tree_` arrays that made these nodes."""
+    if not hasattr(arrays[0], "split_kind"):  # before version 1.10
+        return {}
     kinds, split = np.concatenate([array.split_kind for array in arrays]), nodes["left"] >= 0
     if (split & ((kinds < _BY_NUMBER) | (kinds > _BY_HASH))).any():
         refuse(
