@@ -262,3 +262,18 @@ def test_unusual_files_that_are_whole_pass():
         text = model.fit(X, three).booster_.model_to_string()
         check_intact("lightgbm", text.encode())
         check_intact("lightgbm", text.replace("\n", "\r\n").encode())
+
+
+@pytest.mark.parametrize("dtype", ["int64", "Int64", "uint64"])
+def test_an_integer_that_xgboost_may_round_either_way_is_refused(dtype, tmp_path):
+    start, step = 2**60, 2**37  # float32's step at that size
+    X = pd.DataFrame({"time": start + step * np.arange(40).repeat(2) % (2 * step)}, dtype=dtype)
+    model, path = xgb().fit(X, X.time > start), tmp_path / "model.json"
+    model.save_model(path)
+    near = pd.DataFrame({"time": [start + step // 2 + n for n in (-999, 999, 1)]}, dtype=dtype)
+    same = Choices(lambda row: [])
+    assert certify(path, near[:2], threat=same).prediction.tolist() == [0, 1]
+    assert model.predict(near).tolist() == [0, 1, 1]
+    assert model.predict(near.astype(float)).tolist() == [0, 1, 0]
+    with pytest.raises(InputError, match=f"'time' holds {near.time[2]} in row 2"):
+        certify(path, near, threat=same)

@@ -18,7 +18,7 @@ from scipy.sparse import csr_matrix, issparse
 
 from unswayed.columns import Column, Schema, canonical, open_frame
 from unswayed.columns.frames import Frame
-from unswayed.columns.values import factorize
+from unswayed.columns.values import EXACT_INTEGERS, as_integer, factorize
 from unswayed.runtime.arrays import Floats, Ints
 from unswayed.runtime.errors import InputError
 from unswayed.votes.importers.category_lists import Lists, lightgbm_lists, xgboost_lists
@@ -316,6 +316,8 @@ class SavedBooster:
                 )
             else:
                 columns[column.name] = points[:, j]
+                if self.library == "xgboost" and (np.abs(points[:, j]) >= EXACT_INTEGERS).any():
+                    _require_one_rounding(column.name, frame.values(place))
         return pd.DataFrame(columns)
 
     def _categorical(self, place: int, codes: Floats, cells: Any) -> pd.Categorical:
@@ -338,6 +340,16 @@ class SavedBooster:
 
     def predict(self, X: Any) -> Ints:
         return self.told.predict(self.transform(X))
+
+
+def _require_one_rounding(name: str, cells: list[Any]) -> None:
+    """XGBoost takes an integer to float32 directly or through float64, by the type it comes in."""
+    for row, cell in enumerate(map(as_integer, cells)):
+        if cell is not None and np.array(cell).astype(np.float32) != np.float32(float(cell)):
+            raise InputError(
+                f"Column {name!r} holds {cell} in row {row}, which XGBoost rounds one way as an "
+                "integer and another as a float. Convert the column to float32 first."
+            )
 
 
 def _holds_codes(frame: Frame) -> bool:
