@@ -12,9 +12,9 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
 from unswayed import Choices, RobustBaggingClassifier, certify
 from unswayed.oracles import AugmentedClassifier
@@ -69,7 +69,7 @@ def generated_reviews(count=200):
 
 
 def models(threat, n_estimators):
-    plain = make_pipeline(TfidfVectorizer(), LogisticRegression(alpha=0.1))
+    plain = make_pipeline(TfidfVectorizer(), LinearSVC(random_state=0))
     augmented = AugmentedClassifier(plain, threat=threat)
     bagged = RobustBaggingClassifier(augmented, n_estimators=n_estimators, random_state=0)
     return {"ordinary": plain, "augmented": augmented, "bagged": bagged}

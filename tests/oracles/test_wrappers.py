@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LogisticRegression, Perceptron
+from sklearn.linear_model import Perceptron
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
 from unswayed import (
     AgnosticRobustClassifier,
@@ -144,9 +145,7 @@ def test_attacks_on_text_and_on_frames():
     def on_frame(model, row, label):
         return {"a": row["a"] + 0.9} if label == 0 else None
 
-    model = AttackDrivenClassifier(LogisticRegression(alpha=1e-4), on_frame, tolerance=0.1).fit(
-        frame, y
-    )
+    model = AttackDrivenClassifier(LinearSVC(C=1e4), on_frame, tolerance=0.1).fit(frame, y)
     assert model.converged_
     assert not model.predict(frame.assign(a=frame.a + 0.9)[y == 0]).any()
 

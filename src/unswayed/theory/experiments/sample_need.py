@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
 
 from unswayed.estimator import Sample
 from unswayed.learners.bagging import RobustBaggingClassifier
@@ -70,7 +70,7 @@ def _rows_needed(risks: Floats) -> Floats:
 def _polygon_risks(trials: Trials, n: int) -> list[float]:
     """Plain ERM on expanded rows. Each row lies just far enough out for its own U(x)."""
     (rows, y), seed = draw_separable(n + 400, 2, 0, trials.random), trials.seed()
-    oracle = AugmentedClassifier(LogisticRegression(alpha=1e-6, solver="newton-cholesky", tol=1e-8))
+    oracle = AugmentedClassifier(SVC(kernel="linear", C=1e6))
 
     def risk(size: int) -> float:
         reach = _corners(rows, size)[..., 0].max(axis=1) - rows[:, 0]

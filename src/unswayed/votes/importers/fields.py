@@ -12,7 +12,7 @@ Version = tuple[int, ...]
 
 # The first and the last minor release whose way of predicting the importers mirror.
 VERSIONS = {
-    "scikit-learn": ((1, 10), (1, 10)),
+    "scikit-learn": ((1, 9), (1, 10)),
     "xgboost": ((2, 1), (3, 5)),
     "lightgbm": ((4, 5), (4, 7)),
 }
@@ -30,11 +30,10 @@ def minor(version: str) -> Version:
 def require_version(library: str, version: str) -> None:
     first, last = VERSIONS[library]
     if not first <= minor(version) <= last:
-        known = " to ".join(f"{major}.{release}" for major, release in sorted({first, last}))
         raise InputError(
             f"Models of {library} {version} cannot be verified: this release of unswayed knows "
-            f"how it predicts in {known}. Upgrade unswayed, or "
-            f'pip install "{library}=={last[0]}.{last[1]}.*".'
+            f"how versions {first[0]}.{first[1]} to {last[0]}.{last[1]} predict. Upgrade unswayed, "
+            f'or pip install "{library}=={last[0]}.{last[1]}.*".'
         )
 
 

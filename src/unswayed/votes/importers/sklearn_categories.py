@@ -25,7 +25,7 @@ class Encoding:
     categories: dict[int, Array]
 
     @classmethod
-    def of(cls, owner: Any, n_trees: int, columns: Ints) -> "Encoding":
+    def of(cls, owner: Any, n_trees: int, columns: Ints) -> Encoding:
         """`owner` is a tree or a forest, which sees these columns."""
         if "categorical_features" not in vars(owner) or owner.is_categorical_ is None:
             return cls(n_trees, {})
